@@ -1,0 +1,3 @@
+---
+- name: Pivot
+  ansible.builtin.import_playbook: playbooks/pivot.yml

@@ -1,0 +1,51 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The environment marker that every process of a managed run inherits.
+
+Membership rests on it and on ancestry, never on a file, so a damaged record or a full disk cannot hide a job,
+and a Proxmox node can find the jobs of a container. Later releases must keep reading this format.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Mapping, NamedTuple
+
+RUN_VARIABLE = "DFLASH_OPS_RUN"
+SUPERVISOR_VARIABLE = "DFLASH_OPS_SUPERVISOR"
+"""Set in the supervisor's environment alone."""
+
+
+class Marker(NamedTuple):
+    job: str
+    host: str
+    run: str
+    state_dir: str
+    home: str
+    shm: tuple[str, ...] = ()
+    """Absolute globs of the shared memory that the run claims while it lives."""
+
+    def encode(self) -> str:
+        return json.dumps(self._asdict(), separators=(",", ":"))
+
+    def belongs_to(self, host: str | None, state_dir: str | None) -> bool:
+        """Whether the run is this inventory host's, under this state folder. None stands for any."""
+        return host in (None, self.host) and (state_dir is None or absolute(state_dir, self.home) == self.state_dir)
+
+
+def read(environ: Mapping[str, str]) -> Marker | None:
+    try:
+        data = json.loads(environ[RUN_VARIABLE])
+        job, host, run, state_dir, home = (str(data[key]) for key in ("job", "host", "run", "state_dir", "home"))
+        return Marker(job, host, run, state_dir, home, tuple(map(str, data["shm"])))
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def absolute(path: str, home: str | None = None) -> str:
+    """A path on a host as people type it: ``~`` and relative paths start in the home folder."""
+    home = home or os.path.expanduser("~")
+    if path == "~" or path.startswith("~/"):
+        path = "." + path[1:]
+    return os.path.normpath(os.path.join(home, os.path.expanduser(path)))
