@@ -23,8 +23,7 @@ def hold(mib: int = 20000) -> None:
         gpus = [line.split() for line in file]
     for index, (uuid, minor) in enumerate(gpus):
         if visible is None or {str(index), uuid} & set(visible.split(",")):
-            if os.path.exists(f"{folder}/nvidia{minor}"):
-                os.open(f"{folder}/nvidia{minor}", os.O_PATH)
+            os.open(f"{folder}/nvidia{minor}", os.O_PATH)
             claim = os.open(f"{folder}/claims/{os.urandom(8).hex()}", os.O_WRONLY | os.O_CREAT)
             os.fchmod(claim, 0o644)
             fcntl.flock(claim, fcntl.LOCK_EX)  # Shared with forked children: it keeps the memory in use.

@@ -1,0 +1,139 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: gpu_free_check
+short_description: Wait until NVIDIA GPUs are free, or name what holds them
+version_added: 1.0.0
+author: [The dflash.ops maintainers]
+description:
+  - Waits until each GPU has no compute process and at most O(max_used_mib) of its memory in use.
+  - A GPU is V(free), V(busy) or V(unknown), and only V(free) passes. A figure that C(nvidia-smi) cannot give is never
+    read as 0.
+  - The failure names each holder. Where the pid that C(nvidia-smi) lists is dead or hidden, it names the processes that
+    have the device open.
+  - It never signals a holder and changes nothing.
+extends_documentation_fragment: dflash.ops.attributes
+requirements: [nvidia-smi]
+options:
+  gpus:
+    description:
+      - Indices or UUIDs as C(nvidia-smi) on the host shows them, in a list or as text such as V(5,6,7) or V(5-7).
+      - Unset or V(all) is every GPU. With V([]), C(nvidia-smi) is not run. A GPU that does not exist fails the task.
+    type: raw
+  max_used_mib:
+    description: The memory in MiB that may stay in use on each GPU, for a display or an MPS server.
+    type: int
+    default: 512
+  timeout:
+    description: Seconds to wait. With V(0) the GPUs are read once. A call of C(nvidia-smi) may take 30 seconds.
+    type: float
+    default: 60
+  cuda_probe:
+    description:
+      - Once the GPUs read free, create a CUDA context on each and write to 16 MiB of its memory, within 60 seconds.
+      - It needs only the driver's C(libcuda.so.1), leaves no memory in use, and is left out in check mode.
+    type: bool
+    default: false
+  processes_only:
+    description:
+      - Judge by the process list alone, for GPUs whose memory use C(nvidia-smi) cannot give (MIG, unified memory).
+      - That list lacks the processes of other containers, so a GPU that one of them uses then passes.
+    type: bool
+    default: false
+  nvidia_smi:
+    description: The path of C(nvidia-smi), if it is not on the C(PATH).
+    type: path
+seealso:
+  - module: dflash.ops.process_kill
+  - module: dflash.ops.proxmox_gpu_info
+"""
+
+EXAMPLES = r"""
+- name: Wait until every GPU is free
+  dflash.ops.gpu_free_check:
+
+- name: Prove that the drafters' GPUs take new work
+  dflash.ops.gpu_free_check:
+    gpus: 5-7
+    timeout: 120
+    cuda_probe: true
+"""
+
+RETURN = r"""
+done:
+  description: Whether every GPU is free.
+  returned: when the GPUs could be read
+  type: bool
+probed:
+  description: Whether the CUDA probe ran.
+  returned: when the GPUs could be read
+  type: bool
+seconds:
+  description: How long the check took.
+  returned: when the GPUs could be read
+  type: float
+  sample: 0.04
+gpus:
+  description: The last reading of each GPU. A figure that C(nvidia-smi) cannot give is null.
+  returned: when the GPUs could be read
+  type: list
+  elements: dict
+  contains:
+    index:
+      description: Its index on this host.
+      type: int
+    uuid:
+      description: Its UUID.
+      type: str
+    name:
+      description: Its model.
+      type: str
+      sample: NVIDIA H100 80GB HBM3
+    used_mib:
+      description: Its memory in use.
+      type: int
+    total_mib:
+      description: Its memory.
+      type: int
+    utilization:
+      description: Its load in percent.
+      type: int
+    state:
+      description: V(free), V(busy) or V(unknown). A GPU that fails the probe is V(unknown).
+      type: str
+    holders:
+      description:
+        - Up to 20 processes, each with C(pid), C(user), C(command) and C(used_mib), which is null for a process that is
+          only known to have the device open. One of a managed job also has C(job), C(host) and C(run).
+        - Empty if the GPU is free, or if no holder can be seen from this host.
+      type: list
+      elements: dict
+      sample: [{pid: 4711, user: root, command: python serve.py, used_mib: 20998}]
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _errors, _gpus
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "gpus": {"type": "raw"},
+            "max_used_mib": {"type": "int", "default": 512},
+            "timeout": {"type": "float", "default": 60},
+            "cuda_probe": {"type": "bool", "default": False},
+            "processes_only": {"type": "bool", "default": False},
+            "nvidia_smi": {"type": "path"},
+        },
+        supports_check_mode=True,
+    )
+    options = {**module.params, "cuda_probe": module.params["cuda_probe"] and not module.check_mode}
+    _errors.finish(module, lambda: {"changed": False, **_gpus.wait_free(**options)})
+
+
+if __name__ == "__main__":
+    main()
