@@ -19,6 +19,7 @@ from pathlib import Path
 import yaml
 from support import ROOT
 
+from .containers import Node
 from .hosts import Host
 from .network import Network
 from .rootfs import mount, unmount
@@ -66,6 +67,10 @@ class Lab:
 
     def add_hosts(self, names, **options):
         return self._start([Host(self, name, **options) for name in names])
+
+    def add_node(self, name, **options):
+        """A host that is a Proxmox node: see ``Node.add_container``."""
+        return self._start([Node(self, name, **options)])[0]
 
     def inventory(self, groups, vars=None, group_vars=None, host_vars=None):
         """Write an inventory of ``{group: machines}`` and return its path. ``host_vars`` go by a machine's name."""

@@ -46,6 +46,7 @@ class Host(Machine):
             "ansible_python_interpreter": "/usr/bin/python3",
             "ansible_ssh_common_args": f"-F {lab.ssh_config}",
         }
+        self.init_pid = None
         self._unshare = None
         self._sshd_log = lab.folder / f"sshd-{name}.log"
         self._sshd_log.touch()
@@ -71,7 +72,8 @@ class Host(Machine):
         with self._unshare.stdout as output:
             assert output.readline() == b"up\n", f"{self.name} did not boot"
         self.init_pid = int(subprocess.check_output(["pgrep", "-P", str(self._unshare.pid)]))
-        wait_for(lambda: Path(f"/proc/{self.init_pid}/comm").read_text() == "init\n", f"the init of {self.name}")
+        self._proc = Path(f"/proc/{self.init_pid}/root/proc")
+        wait_for(lambda: (self._proc / "1/comm").read_text() == "init\n", f"the init of {self.name}")
         self.lab.network.plug(self.address, self.init_pid)
         self.reconnect()
         self._simulate_gpus()

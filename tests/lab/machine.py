@@ -16,7 +16,7 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Machine:
-    """Subclasses set ``init_pid`` once they run, and give ``_enter()``: a command that runs its arguments inside."""
+    """Subclasses give ``_proc``, the machine's /proc, and ``_enter()``, a command that runs its arguments inside."""
 
     def __init__(self, name, disk, user, gpus):
         self.name = name
@@ -24,7 +24,7 @@ class Machine:
         self.user = user
         self.home = home_of(user)
         self.gpus = gpus
-        self.init_pid = None
+        self._proc = None
         disk.write("/usr/bin/nvidia-smi", NVIDIA_SMI.read_bytes(), 0o755)
 
     def __repr__(self):
@@ -87,10 +87,6 @@ class Machine:
 
     def free_disk(self):
         self.disk.free()
-
-    @property
-    def _proc(self):
-        return Path(f"/proc/{self.init_pid}/root/proc")
 
     def _read_process(self, pid):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):

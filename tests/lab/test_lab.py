@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import pytest
 from support import ROOT, wait_for
 
 PING = [{"ansible.builtin.ping": {}}]
@@ -70,3 +71,25 @@ def test_plays_see_a_disconnect_and_a_restart(lab):
 
     cut.reconnect()
     assert lab.play(playbook, inventory).rc == 0
+
+
+@pytest.mark.parametrize(("privileged", "root_on_node"), [(True, "0"), (False, "100000")])
+def test_containers_are_real(lab, privileged, root_on_node):
+    node = lab.add_node("pve")
+    ct, bare = node.add_container(200, privileged, gpus="node"), node.add_container(201, privileged, python=False)
+    pid = ct.spawn("sleep 600")
+    ct.run("touch /dev/shm/shard; python3 -c 'import socket; socket.create_server((\"127.0.0.1\", 80))'")
+
+    assert (ct.pids("sleep 600"), bare.pids("sleep 600"), node.pids("sleep 600")) == ([pid], [], [])
+    assert [machine.path("/dev/shm/shard").exists() for machine in (ct, bare, node)] == [True, False, False]
+    assert node.run("ps -o uid= -C sleep").stdout.split() == [root_on_node]
+    assert bare.run("command -v python3 pkill", check=False).stdout == ""
+    gpus = "nvidia-smi --query-gpu=uuid --format=csv,noheader"
+    assert ct.run(gpus).stdout == node.run(gpus).stdout
+
+    ct.limit_pids()
+    assert "temporarily unavailable" in node.run("pct exec 200 true", check=False).stderr
+    ct.freeze()
+    assert node.cgroup_folders()
+    node.stop()
+    assert not node.cgroup_folders()
