@@ -12,6 +12,7 @@ from typing import Any, Iterable, Iterator, NamedTuple
 from . import _marker
 from ._text import printable
 
+_FORKED_WITHOUT_EXEC = 0x00000040
 _KERNEL_THREAD = 0x00200000
 
 
@@ -105,6 +106,20 @@ class Process:
     def namespace_pids(self) -> list[int]:
         """Its pid in each namespace, from ours inwards."""
         return [int(pid) for pid in self._status.get(b"NSpid", [])] or [self.pid]
+
+    @property
+    def is_fork(self) -> bool:
+        """Whether it still runs the program of the process that forked it."""
+        return bool(self.stat.flags & _FORKED_WITHOUT_EXEC)
+
+    def catches(self, signum: int) -> bool:
+        return self._in_mask(b"SigCgt", signum)
+
+    def ignores(self, signum: int) -> bool:
+        return self._in_mask(b"SigIgn", signum)
+
+    def _in_mask(self, name: bytes, signum: int) -> bool:
+        return bool(int(self._status.get(name, [b"0"])[0], 16) >> (signum - 1) & 1)
 
     @cached_property
     def _marks(self) -> dict[str, str]:

@@ -1,0 +1,55 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Where a stop looks for processes, and how it names them."""
+
+from __future__ import annotations
+
+import glob
+import os
+import pwd
+from typing import Any
+
+from ._errors import OpsError
+from ._processes import Process, Table, read, read_link
+
+
+class Scope:
+    """The pid namespace that we run in. A container, seen from its node, is the other kind of scope."""
+
+    init = 1
+    """The pid of its init."""
+
+    @property
+    def own_uid(self) -> int:
+        return os.getuid()
+
+    @property
+    def identity(self) -> str:
+        """Pids and start times mean something only while this stays the same."""
+        return f"{read('/proc/sys/kernel/random/boot_id').decode().strip()} {self._namespace()}"
+
+    def _namespace(self) -> str:
+        return read_link("/proc/self/ns/pid")
+
+    def table(self) -> Table:
+        return Table()
+
+    def is_foreign(self, process: Process) -> bool:
+        return len(process.namespace_pids) > 1
+
+    def uid_of(self, user: str) -> int:
+        try:
+            return int(user) if user.isdecimal() else pwd.getpwnam(user).pw_uid
+        except (KeyError, ValueError):
+            raise OpsError(f"There is no user {user!r} on this host. Correct the list of users.") from None
+
+    def aliases(self, path: str) -> list[str]:
+        """Other spellings of a path pattern: a working folder never reads as ``~`` or as a link."""
+        folder, name = os.path.split(os.path.expanduser(path))
+        if not os.path.isabs(folder):
+            return []
+        real = os.path.realpath(folder)
+        return [os.path.join(folder, name), os.path.join(real if glob.has_magic(folder) else glob.escape(real), name)]
+
+    def describe(self, table: Table, process: Process) -> dict[str, Any]:
+        return table.describe(process)

@@ -1,0 +1,218 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Following a job's processes while they fork, lose their parents and exit."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from typing import Any, Callable, Iterator
+
+from . import _programs
+from ._matching import LISTED, Found, Selection
+from ._processes import Process, Table
+from ._progress import NEW, PARENT, SUPERVISOR, Member, Progress, now, started
+from ._scope import Scope
+
+_JOB_ROLES = (_programs.WORKER, _programs.SHELL, _programs.LAUNCHER, _programs.FILTER)
+_GROUP_TRUST = 60
+"""Seconds after a scan in which a process group's number is taken not to have been freed and used again."""
+
+
+class Tracker:
+    """Keeps the members of a ``Progress`` true to /proc. Polling them is cheap; a scan reads every process."""
+
+    def __init__(self, selection: Selection, scope: Scope, progress: Progress) -> None:
+        self.progress = progress
+        self.table = Table(())
+        self.spared: list[dict[str, Any]] = []
+        self._selection = selection
+        self._scope = scope
+        self._processes: dict[int, Process] = {}
+        self._unrelated: set[tuple[int, int, str]] = set()
+        self._own_groups: set[int] = set()
+
+    def members(self, *roles: str) -> list[Member]:
+        """The living members with these roles; by default, the job's own processes."""
+        return [member for member in self.progress.members if member.role in (roles or _JOB_ROLES)]
+
+    def process(self, member: Member) -> Process:
+        return self._processes[member.pid]
+
+    def describe(self, process: Process) -> dict[str, Any]:
+        return self._scope.describe(self.table, process)
+
+    def poll(self) -> None:
+        self._refresh(lambda member: Process.find(member.pid, member.start))
+
+    def scan(self, is_restart: Callable[[Process], bool]) -> list[Process]:
+        """Take in the members' new relatives, and new matches. Returns the matches that are a job of their own."""
+        self.table = self._scope.table()
+        found = Found(self.table, self._selection, self._scope)
+        self._refresh(self._look_up)
+        for member in self.members(SUPERVISOR, *_JOB_ROLES):
+            found.take(self.process(member), self._reason(member), vetted=True)
+        fresh = self._take_matches(found, is_restart)
+        related = list(found.targets)
+        self._note_leaders(related)
+        for orphan in self._orphans():
+            found.take(orphan, "left behind in the job's session or process group")
+        self._enrol(found, self._mains(related if self.progress.stage == NEW else self._below(fresh, related)))
+        self._watch_parents(fresh, found)
+        self._note_own_groups(found)
+        self.spared = self.spared or found.spared
+        for warning in found.warnings:
+            self.progress.warn(warning)
+        self.progress.scanned = now()
+        return fresh
+
+    def suspend_groups(self) -> None:
+        """Suspend the groups that hold nothing but the job, since a process that forks and exits can outrun a scan."""
+        for group in list(self._own_groups):
+            try:
+                os.killpg(group, signal.SIGSTOP)
+            except OSError:
+                self._own_groups.discard(group)
+
+    def _reason(self, member: Member) -> str:
+        return str(member.report.get("reason", "part of the job"))
+
+    def _look_up(self, member: Member) -> Process | None:
+        process = self.table.by_pid.get(member.pid)
+        return process if process and process.stat.start == member.start else None
+
+    def _refresh(self, find: Callable[[Member], Process | None]) -> None:
+        progress, living = self.progress, []
+        self._processes = {}
+        for member in progress.members:
+            process = find(member)
+            if process:
+                living.append(member)
+                self._processes[member.pid] = process
+            elif member.role in _JOB_ROLES:
+                progress.gone += [member] if member.report else []
+                progress.gone_count += 1
+                progress.exited_at, progress.emptied = time.time(), now()
+        progress.members = living
+
+    def _take_matches(self, found: Found, is_restart: Callable[[Process], bool]) -> list[Process]:
+        fresh, restarted = [], set()
+        candidates = [process for process in self.table if _image(process) not in self._unrelated]
+        for process, reason in found.matches(candidates):
+            if any(parent.pid in restarted for parent in self.table.ancestors(process)):
+                continue
+            if self.progress.stage == NEW or not self._is_stray(process):
+                if is_restart(process):
+                    restarted.add(process.pid)
+                    continue
+                fresh.append(process)
+            found.take(process, reason)
+        # Reading every command line is most of a scan's cost. A young process may still be about to exec.
+        settled = now() - 1
+        self._unrelated.update(_image(process) for process in candidates if started(process) < settled)
+        return fresh
+
+    def _is_stray(self, process: Process) -> bool:
+        """Whether a new match came from the job itself, although its parent is not a member."""
+        run = self.table.run_of(process)
+        if run:
+            return run.run in self.progress.runs
+        leaders = {leader.pid for leader in self.progress.leaders}
+        return self._is_orphan(process) and (process.is_fork or not leaders.isdisjoint(_groups(process)))
+
+    def _is_orphan(self, process: Process) -> bool:
+        parent = self.table.by_pid.get(process.stat.ppid)
+        return parent is None or parent.pid == self._scope.init or parent.stat.sid != process.stat.sid
+
+    def _note_leaders(self, processes: list[Process]) -> None:
+        known = {leader.pid for leader in self.progress.leaders}
+        new = (process for process in processes if process.pid in _groups(process) and process.pid not in known)
+        self.progress.leaders += [Member(process.pid, process.stat.start, "") for process in new]
+
+    def _orphans(self) -> Iterator[Process]:
+        """The orphans in the leaders' groups. Forgets a leader whose number may have passed to someone else."""
+        progress = self.progress
+        groups: dict[int, list[Process]] = {leader.pid: [] for leader in progress.leaders}
+        for process in self.table:
+            for group in groups.keys() & _groups(process):
+                groups[group].append(process)
+
+        def is_same_group(leader: Member) -> bool:
+            if leader.pid in self.table.by_pid:
+                return self._look_up(leader) is not None
+            if not groups[leader.pid]:
+                return leader.pid in self._own_groups and _group_exists(leader.pid)
+            return min(map(started, groups[leader.pid])) < progress.scanned + _GROUP_TRUST
+
+        progress.leaders = list(filter(is_same_group, progress.leaders))
+        return (process for leader in progress.leaders for process in groups[leader.pid] if self._is_orphan(process))
+
+    def _note_own_groups(self, found: Found) -> None:
+        shared = {process.stat.pgid for process in self.table if process.pid not in found.reasons}
+        shared.update(supervisor.stat.pgid for supervisor in found.supervisors)
+        self._own_groups = {leader.pid for leader in self.progress.leaders} - shared
+
+    def _below(self, roots: list[Process], processes: list[Process]) -> list[Process]:
+        pids = {root.pid for root in roots}
+        if not pids:
+            return []
+        return [each for each in processes if any(one.pid in pids for one in (each, *self.table.ancestors(each)))]
+
+    def _mains(self, processes: list[Process]) -> set[int]:
+        """The topmost workers of each job, or all of a job that has no worker."""
+        roles = {process.pid: _programs.role(process.argv) for process in processes}
+        jobs: dict[object, list[int]] = {}
+        mains = set()
+        for process in processes:
+            above = [parent.pid for parent in self.table.ancestors(process) if parent.pid in roles]
+            jobs.setdefault(self.table.run_of(process) or [process.pid, *above][-1], []).append(process.pid)
+            if roles[process.pid] == _programs.WORKER and all(roles[pid] != _programs.WORKER for pid in above):
+                mains.add(process.pid)
+        return mains.union(*(pids for pids in jobs.values() if mains.isdisjoint(pids)))
+
+    def _enrol(self, found: Found, mains: set[int]) -> None:
+        progress = self.progress
+        known = {member.pid: member for member in progress.members}
+        room = LISTED - len(progress.gone) - sum(bool(member.report) for member in progress.members)
+        for process in sorted(found.targets + found.supervisors, key=lambda each: each.pid not in mains):
+            member = known.get(process.pid) or self._add(process, _programs.WORKER)
+            member.main = member.main or process.pid in mains
+            if process.argv:  # Empty while it exits. Otherwise it may have become another program.
+                member.role = SUPERVISOR if process.is_supervisor else _programs.role(process.argv)
+            if room > 0 and not member.report and member.role != SUPERVISOR:
+                member.report = {**self.describe(process), "reason": found.reasons[process.pid]}
+                room -= 1
+            if process.marker and process.marker.run not in progress.runs:
+                progress.runs.append(process.marker.run)
+
+    def _watch_parents(self, roots: list[Process], found: Found) -> None:
+        for root in (root for root in roots if not self.table.run_of(root)):
+            for parent in self.table.ancestors(root):
+                if parent.pid in self._processes or parent.pid in found.lineage or parent.pid == self._scope.init:
+                    break
+                if _programs.hosts_sessions(parent.argv) or _programs.is_interactive_shell(parent.argv):
+                    break
+                self._add(parent, PARENT)
+
+    def _add(self, process: Process, role: str) -> Member:
+        member = Member(process.pid, process.stat.start, role)
+        self.progress.members.append(member)
+        self._processes[process.pid] = process
+        return member
+
+
+def _image(process: Process) -> tuple[int, int, str]:
+    return process.pid, process.stat.start, process.stat.comm
+
+
+def _groups(process: Process) -> tuple[int, int]:
+    return process.stat.pgid, process.stat.sid
+
+
+def _group_exists(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    return True
