@@ -28,6 +28,10 @@ _CAUSES = {
         "pct cannot reach container {vmid}: it needs root on the node, and a running pve-cluster service. "
         "Log in as root, or as a user with passwordless sudo."
     ),
+    r"lxc-attach: .*Resource temporarily unavailable": (
+        "Container {vmid} has reached its limit on processes, so nothing new can start in it. "
+        "Free some with dflash.ops.proxmox_pct_kill, which works from the node."
+    ),
 }
 
 
