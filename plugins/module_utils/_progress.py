@@ -31,6 +31,8 @@ class Member:
     pid: int
     start: int
     role: str
+    seen: float = 0.0
+    """When it was first found."""
     main: bool = False
     signal: str = ""
     """The last one that was meant to end it."""
@@ -48,7 +50,8 @@ class Progress:
     scanned: float = 0.0
     emptied: float = 0.0
     """When the job was last seen to have no process left."""
-    watch_until: float = 0.0
+    parent_wakes: float = 0.0
+    """When a watched parent's sleep ends."""
     exited_at: float = 0.0
     members: list[Member] = field(default_factory=list)
     gone: list[Member] = field(default_factory=list)

@@ -32,6 +32,7 @@ class Tracker:
         self._processes: dict[int, Process] = {}
         self._unrelated: set[tuple[int, int, str]] = set()
         self._own_groups: set[int] = set()
+        self._suspended_groups: set[int] = set()
 
     def members(self, *roles: str) -> list[Member]:
         """The living members with these roles; by default, the job's own processes."""
@@ -42,6 +43,9 @@ class Tracker:
 
     def describe(self, process: Process) -> dict[str, Any]:
         return self._scope.describe(self.table, process)
+
+    def name(self, process: Process) -> str:
+        return "pid {pid} ({command})".format(**self.describe(process))
 
     def poll(self) -> None:
         self._refresh(lambda member: Process.find(member.pid, member.start))
@@ -69,11 +73,11 @@ class Tracker:
 
     def suspend_groups(self) -> None:
         """Suspend the groups that hold nothing but the job, since a process that forks and exits can outrun a scan."""
-        for group in list(self._own_groups):
-            try:
-                os.killpg(group, signal.SIGSTOP)
-            except OSError:
-                self._own_groups.discard(group)
+        self._suspended_groups.update(group for group in self._own_groups if _signal_group(group, signal.SIGSTOP))
+
+    def resume_groups(self) -> None:
+        while self._suspended_groups:
+            _signal_group(self._suspended_groups.pop(), signal.SIGCONT)
 
     def _reason(self, member: Member) -> str:
         return str(member.report.get("reason", "part of the job"))
@@ -142,7 +146,7 @@ class Tracker:
             if leader.pid in self.table.by_pid:
                 return self._look_up(leader) is not None
             if not groups[leader.pid]:
-                return leader.pid in self._own_groups and _group_exists(leader.pid)
+                return now() < progress.scanned + _GROUP_TRUST and _signal_group(leader.pid, 0)
             return min(map(started, groups[leader.pid])) < progress.scanned + _GROUP_TRUST
 
         progress.leaders = list(filter(is_same_group, progress.leaders))
@@ -196,7 +200,7 @@ class Tracker:
                 self._add(parent, PARENT)
 
     def _add(self, process: Process, role: str) -> Member:
-        member = Member(process.pid, process.stat.start, role)
+        member = Member(process.pid, process.stat.start, role, seen=now())
         self.progress.members.append(member)
         self._processes[process.pid] = process
         return member
@@ -210,9 +214,9 @@ def _groups(process: Process) -> tuple[int, int]:
     return process.stat.pgid, process.stat.sid
 
 
-def _group_exists(group: int) -> bool:
+def _signal_group(group: int, signum: int) -> bool:
     try:
-        os.killpg(group, 0)
+        os.killpg(group, signum)
     except OSError:
         return False
     return True

@@ -1,0 +1,92 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  programs:
+    description:
+      - Programs started by hand. Each entry names what a process runs, which is its executable or title, or the
+        script or module given to an interpreter or launcher such as python, bash, torchrun, accelerate or uv.
+      - An entry is a glob on the file name, and may leave out C(.py) or C(.sh). V(monitor.py) matches
+        C(python -u ./monitor.py), but not C(gpu_monitor.py) or C(vim monitor.py). A module goes by its dotted name.
+      - An entry with a slash is a glob on the whole path, resolved against the process's working folder.
+      - The descendants of a match are stopped with it. Processes of a managed job are only ever selected by O(jobs).
+      - Entries that would match unrelated work, such as V(*.py), V(python) or V(bash), are refused.
+    type: list
+    elements: str
+    default: []
+  regexes:
+    description:
+      - Python regular expressions, searched for in the whole command line as by C(pkill -f).
+      - Well-known editors, pagers and tools such as tail, grep, ssh and tmux are spared when the text is only in their
+        arguments. Other programs that mention it do match, so prefer O(programs).
+      - Expressions that would match unrelated work, such as V(.*) or V(python), are refused.
+    type: list
+    elements: str
+    default: []
+  jobs:
+    description: Names of managed jobs, which are those that this collection launched.
+    type: list
+    elements: str
+    default: []
+  users:
+    description:
+      - Names or uids whose processes may be signalled, besides those of the connecting user.
+      - Everything under the supervisor of a selected job is signalled, whoever owns it.
+    type: list
+    elements: str
+    default: []
+  signal:
+    description:
+      - The first signal, by name or number. It goes to the job's main processes, which are the topmost that are not a
+        shell, a launcher or a filter such as tee. The job's shells are suspended meanwhile.
+      - Once those have exited, the rest get TERM. A worker that has a handler for it gets what is left of O(grace).
+        Anything else gets KILL within a few seconds.
+    type: str
+    default: TERM
+  grace:
+    description: Seconds from the first signal until KILL. V(0) sends KILL at once.
+    type: float
+    default: 40
+  timeout:
+    description: Seconds to wait after KILL before failing. Releasing much pinned memory can take tens of seconds.
+    type: float
+    default: 120
+  whole_tree:
+    description:
+      - Send the first signal to every process of the job at once, and give them all the whole of O(grace).
+      - This suits a wrapper script that shuts the job down itself. It aborts a PyTorch trainer's save on TERM,
+        because the trainer's DataLoader workers die first.
+    type: bool
+    default: false
+  host:
+    description:
+      - The inventory host whose runs O(jobs) selects, for hosts that share a machine.
+      - The default is the task's C(inventory_hostname).
+    type: str
+  state_dir:
+    description: Select only the runs that keep their state in this folder. By default any folder will do.
+    type: str
+  wait:
+    description:
+      - Return after at most about this many seconds, with RV(done=false) and RV(resume) if the job has not gone yet.
+        With V(0), a play can signal all its hosts before it waits for any.
+      - The stop only advances during a call, so always follow an unfinished one with O(resume).
+      - By default the call lasts until the stop has succeeded or failed.
+    type: float
+  resume:
+    description:
+      - The RV(resume) of an unfinished call with the same options. The stop carries on with the same deadlines,
+        and the first signal is not sent again.
+      - A value that is malformed, or from before a reboot, is ignored.
+    type: raw
+notes:
+  - A process counts as stopped only once it has exited and released its memory.
+  - The task fails if something starts the job again, and names that wrapper. A hand-started job's parent that survives
+    is watched for 2 seconds, or until just after a C(sleep) of up to 30 seconds. A later restart is not seen.
+  - With no O(programs), O(regexes) or O(jobs), nothing is selected.
+"""

@@ -1,0 +1,62 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Noticing that something starts the job again, so that a stop never claims a success that will not last."""
+
+from __future__ import annotations
+
+import re
+
+from ._processes import Process
+from ._progress import NEW, PARENT, now, started
+from ._tracking import Tracker
+
+# All in seconds.
+_WATCH = 2
+_LONGEST_SLEEP = 30
+_CLOCK_TICK = 0.01
+
+
+class Watch:
+    """Watches the surviving parents of a hand-started job for a short while after it has gone."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
+        self._progress = tracker.progress
+
+    def is_on(self) -> bool:
+        progress = self._progress
+        end = progress.emptied + _WATCH + min(max(progress.parent_wakes - progress.emptied, 0), _LONGEST_SLEEP + _WATCH)
+        return bool(self._tracker.members(PARENT)) and not progress.restart and now() < end
+
+    def follow_sleeps(self) -> None:
+        """A restart loop often sleeps first, so the watch lasts until after a sleep that began in time."""
+        tracker, progress = self._tracker, self._progress
+        for parent in tracker.members(PARENT):
+            for child in tracker.table.children(tracker.process(parent)):
+                sleep = re.fullmatch(r"(?:\S*/)?sleep (\d*\.?\d+)s?", " ".join(child.argv))
+                if sleep and float(sleep[1]) <= _LONGEST_SLEEP and started(child) < progress.emptied + _WATCH:
+                    progress.parent_wakes = max(progress.parent_wakes, started(child) + float(sleep[1]))
+
+    def note_restart(self, process: Process) -> bool:
+        """Any new match that appears while a stop runs is a restart."""
+        parent = next(self._tracker.table.ancestors(process), None)
+        culprit = self._tracker.name(parent) if parent else "a process that cannot be seen from here"
+        self._progress.restart = self._progress.restart or (
+            f"The job was started again, as {self._tracker.name(process)}, by {culprit}. "
+            "Add that wrapper to the programs to stop, or stop its service first."
+        )
+        return True
+
+    def note_restart_meanwhile(self, process: Process, longest_stop: float) -> bool:
+        """A new match that a resumed stop finds may instead be more work: older, launched, or from long after."""
+        progress = self._progress
+        is_recent = progress.stage != NEW and now() < progress.began + longest_stop
+        is_newer = started(process) >= progress.began - _CLOCK_TICK
+        return is_recent and is_newer and not self._tracker.table.run_of(process) and self.note_restart(process)
+
+    def warn_of_survivor(self) -> None:
+        for parent in self._tracker.members(PARENT)[:1]:
+            self._progress.warn(
+                f"The job's parent, {self._tracker.name(self._tracker.process(parent))}, is still running. "
+                "If it starts the job again later, add it to the programs to stop."
+            )
