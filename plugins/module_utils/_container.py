@@ -10,7 +10,7 @@ import re
 import stat
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from typing import Any, Iterator, Mapping
+from typing import Any, Collection, Iterator, Mapping
 
 from . import _pct, _stopping
 from ._errors import OpsError
@@ -58,7 +58,9 @@ class Container(Scope):
     """The pid namespace of a container's init, and those nested in it. Users and paths are the container's own."""
 
     def __init__(self, vmid: int, init: Process) -> None:
-        self.init = init.pid
+        super().__init__(init.pid)
+        self._init = init
+        self._is_inside: dict[str, bool] = {}
         self._vmid = vmid
         self._depth = len(init.namespace_pids) - 1
         self._link = _namespace_of(init.pid)
@@ -79,21 +81,19 @@ class Container(Scope):
     def _namespace(self) -> str:
         return self._link
 
-    def table(self) -> Table:
-        is_inside: dict[str, bool] = {"": False}
+    def table(self, settled: Collection[int] = ()) -> Table:
+        self._is_inside.clear()  # A namespace's number is used again once it has ended.
+        table = super().table(settled)
+        return table if self._init.alive() else Table(())
 
-        def contains(pid: int) -> bool:
-            link = _namespace_of(pid)
-            if link not in is_inside:
-                namespaces = list(_namespaces(pid))
-                if namespaces[:1] != [link]:  # It has gone, which says nothing about its neighbours.
-                    return False
-                is_inside[link] = self._link in namespaces
-            return is_inside[link]
-
-        # Once the init has gone, the next container to start may be given its namespace's number.
-        processes = [process for process in Table() if contains(process.pid)]
-        return Table(processes if any(process.pid == self.init for process in processes) else ())
+    def _contains(self, pid: int) -> bool:
+        link = _namespace_of(pid)
+        if link not in self._is_inside:
+            namespaces = list(_namespaces(pid))
+            if namespaces[:1] != [link]:  # It has gone, which says nothing about its neighbours.
+                return False
+            self._is_inside[link] = self._link in namespaces
+        return self._is_inside[link]
 
     def is_foreign(self, process: Process) -> bool:
         return False

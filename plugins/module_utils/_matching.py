@@ -89,7 +89,7 @@ class Found:
     def _admit(self, process: Process) -> bool:
         if not self._spare(process, self._guard(process)):
             return True
-        if not self._other_run(process):
+        if process.alive() and not self._other_run(process):
             who = self._scope.describe(self.table, process)
             self.warnings.append(
                 f"Part of the job was left running because it belongs to {who['user']}. "

@@ -30,9 +30,9 @@ class Stat(NamedTuple):
 def parse_stat(raw: bytes) -> Stat | None:
     """Parse /proc/PID/stat, whose second field may hold spaces, brackets and any other byte."""
     head, _bracket, tail = raw.rpartition(b")")
-    fields = tail.split()
+    fields = tail.split(None, 20)
     try:
-        numbers = [int(fields[index]) for index in (1, 2, 3, 6, 17, 19)]
+        numbers = map(int, (fields[1], fields[2], fields[3], fields[6], fields[17], fields[19]))
         return Stat(os.fsdecode(head.partition(b"(")[2]), fields[0].decode(), *numbers)
     except (IndexError, ValueError):
         return None
@@ -40,11 +40,20 @@ def parse_stat(raw: bytes) -> Stat | None:
 
 def read(path: str) -> bytes:
     """A file under /proc, or nothing if it is gone or forbidden."""
+    # Bare system calls, because open() would nearly double the cost of reading thousands of processes.
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        descriptor = os.open(path, os.O_RDONLY)
     except OSError:
         return b""
+    try:
+        chunks = []
+        while chunk := os.read(descriptor, 65536):
+            chunks.append(chunk)
+        return b"".join(chunks)
+    except OSError:
+        return b""
+    finally:
+        os.close(descriptor)
 
 
 def read_link(path: str) -> str:
@@ -131,7 +140,7 @@ class Process:
 
     @cached_property
     def marker(self) -> _marker.Marker | None:
-        return _marker.read(self._marks)
+        return _marker.read(self._marks) if self._marks else None
 
     @property
     def is_supervisor(self) -> bool:
@@ -168,10 +177,16 @@ class Table:
         self.by_pid = {process.pid: process for process in processes}
         self._children: dict[int, list[Process]] = {}
         for process in self:
-            self._children.setdefault(process.stat.ppid, []).append(process)
+            if self._parent(process):
+                self._children.setdefault(process.stat.ppid, []).append(process)
 
     def __iter__(self) -> Iterator[Process]:
         return iter(self.by_pid.values())
+
+    def _parent(self, process: Process) -> Process | None:
+        """A younger process with the parent's pid has only inherited the number."""
+        parent = self.by_pid.get(process.stat.ppid)
+        return parent if parent and parent.stat.start <= process.stat.start else None
 
     def children(self, process: Process) -> list[Process]:
         return self._children.get(process.pid, [])
@@ -179,11 +194,11 @@ class Table:
     def ancestors(self, process: Process) -> Iterator[Process]:
         """Its parent first."""
         seen = {process.pid}
-        parent = self.by_pid.get(process.stat.ppid)
+        parent = self._parent(process)
         while parent and parent.pid not in seen:
             seen.add(parent.pid)
             yield parent
-            parent = self.by_pid.get(parent.stat.ppid)
+            parent = self._parent(parent)
 
     def run_of(self, process: Process) -> _marker.Marker | None:
         """The managed run it belongs to: by its own marker, or by its nearest ancestor's if it wiped its own."""

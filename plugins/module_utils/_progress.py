@@ -16,6 +16,8 @@ SUPERVISOR, PARENT = "supervisor", "parent"
 
 NEW, MAINS, WORKERS, WRAPPERS, KILLING = STAGES = ("new", "mains", "workers", "wrappers", "killing")
 
+_TICKS_A_SECOND = os.sysconf("SC_CLK_TCK")
+
 
 def now() -> float:
     """Seconds since boot: the clock of start times, the same for every process, and never set back."""
@@ -23,7 +25,7 @@ def now() -> float:
 
 
 def started(process: Process) -> float:
-    return process.stat.start / os.sysconf("SC_CLK_TCK")
+    return process.stat.start / _TICKS_A_SECOND
 
 
 @dataclass

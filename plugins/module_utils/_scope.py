@@ -7,7 +7,7 @@ from __future__ import annotations
 import glob
 import os
 import pwd
-from typing import Any
+from typing import Any, Collection
 
 from ._errors import OpsError
 from ._processes import Process, Table, read, read_link
@@ -16,8 +16,9 @@ from ._processes import Process, Table, read, read_link
 class Scope:
     """The pid namespace that we run in. A container, seen from its node, is the other kind of scope."""
 
-    init = 1
-    """The pid of its init."""
+    def __init__(self, init: int = 1) -> None:
+        self.init = init
+        self._last: dict[tuple[int, int], Process] = {}
 
     @property
     def own_uid(self) -> int:
@@ -31,8 +32,26 @@ class Scope:
     def _namespace(self) -> str:
         return read_link("/proc/self/ns/pid")
 
-    def table(self) -> Table:
-        return Table()
+    def table(self, settled: Collection[int] = ()) -> Table:
+        """Its processes. Those of the last table whose pids are ``settled`` are not read again.
+
+        A folder under /proc gets a new inode with each process, which shows at no cost that a pid was used again.
+        """
+        last, self._last = self._last, {}
+        with os.scandir("/proc") as entries:
+            folders = [(int(entry.name), entry.inode()) for entry in entries if entry.name.isdigit()]
+        # Newest first, because those are the ones that may not last.
+        for folder in reversed(folders):
+            pid = folder[0]
+            process = last.get(folder) if pid in settled else None
+            if process is None and self._contains(pid):
+                process = Process.find(pid)
+            if process:
+                self._last[folder] = process
+        return Table(reversed(self._last.values()))
+
+    def _contains(self, pid: int) -> bool:
+        return True
 
     def is_foreign(self, process: Process) -> bool:
         return len(process.namespace_pids) > 1

@@ -30,7 +30,7 @@ class Tracker:
         self._selection = selection
         self._scope = scope
         self._processes: dict[int, Process] = {}
-        self._unrelated: set[tuple[int, int, str]] = set()
+        self._settled: set[int] = set()
         self._own_groups: set[int] = set()
         self._suspended_groups: set[int] = set()
 
@@ -52,12 +52,13 @@ class Tracker:
 
     def scan(self, is_restart: Callable[[Process], bool]) -> list[Process]:
         """Take in the members' new relatives, and new matches. Returns the matches that are a job of their own."""
-        self.table = self._scope.table()
+        last, self.table = self.table, self._scope.table(self._settled)
         found = Found(self.table, self._selection, self._scope)
         self._refresh(self._look_up)
         for member in self.members(SUPERVISOR, *_JOB_ROLES):
             found.take(self.process(member), self._reason(member), vetted=True)
-        fresh = self._take_matches(found, is_restart)
+        unread = [process for process in self.table if last.by_pid.get(process.pid) is not process]
+        fresh = self._take_matches(found, unread, is_restart)
         related = list(found.targets)
         self._note_leaders(related)
         for orphan in self._orphans():
@@ -65,6 +66,7 @@ class Tracker:
         self._enrol(found, self._mains(related if self.progress.stage == NEW else self._below(fresh, related)))
         self._watch_parents(fresh, found)
         self._note_own_groups(found)
+        self._note_settled(unread)
         self.spared = self.spared or found.spared
         for warning in found.warnings:
             self.progress.warn(warning)
@@ -100,9 +102,10 @@ class Tracker:
                 progress.exited_at, progress.emptied = time.time(), now()
         progress.members = living
 
-    def _take_matches(self, found: Found, is_restart: Callable[[Process], bool]) -> list[Process]:
+    def _take_matches(
+        self, found: Found, candidates: list[Process], is_restart: Callable[[Process], bool]
+    ) -> list[Process]:
         fresh, restarted = [], set()
-        candidates = [process for process in self.table if _image(process) not in self._unrelated]
         for process, reason in found.matches(candidates):
             if any(parent.pid in restarted for parent in self.table.ancestors(process)):
                 continue
@@ -112,10 +115,17 @@ class Tracker:
                     continue
                 fresh.append(process)
             found.take(process, reason)
-        # Reading every command line is most of a scan's cost. A young process may still be about to exec.
-        settled = now() - 1
-        self._unrelated.update(_image(process) for process in candidates if started(process) < settled)
         return fresh
+
+    def _note_settled(self, processes: list[Process]) -> None:
+        """Bystanders are read only once, which makes a rescan cheap. A young one may still be about to exec."""
+        grown = now() - 1
+        for process in processes:
+            if started(process) < grown:
+                self._settled.add(process.pid)
+            else:
+                self._settled.discard(process.pid)
+        self._settled.difference_update(self._processes)
 
     def _is_stray(self, process: Process) -> bool:
         """Whether a new match came from the job itself, although its parent is not a member."""
@@ -126,7 +136,7 @@ class Tracker:
         return self._is_orphan(process) and (process.is_fork or not leaders.isdisjoint(_groups(process)))
 
     def _is_orphan(self, process: Process) -> bool:
-        parent = self.table.by_pid.get(process.stat.ppid)
+        parent = next(self.table.ancestors(process), None)
         return parent is None or parent.pid == self._scope.init or parent.stat.sid != process.stat.sid
 
     def _note_leaders(self, processes: list[Process]) -> None:
@@ -138,9 +148,11 @@ class Tracker:
         """The orphans in the leaders' groups. Forgets a leader whose number may have passed to someone else."""
         progress = self.progress
         groups: dict[int, list[Process]] = {leader.pid: [] for leader in progress.leaders}
-        for process in self.table:
-            for group in groups.keys() & _groups(process):
-                groups[group].append(process)
+        births = {leader.pid: leader.start for leader in progress.leaders}
+        for process in self.table if groups else ():
+            for group in _groups(process):
+                if group in groups and process.stat.start >= births[group]:
+                    groups[group].append(process)
 
         def is_same_group(leader: Member) -> bool:
             if leader.pid in self.table.by_pid:
@@ -204,10 +216,6 @@ class Tracker:
         self.progress.members.append(member)
         self._processes[process.pid] = process
         return member
-
-
-def _image(process: Process) -> tuple[int, int, str]:
-    return process.pid, process.stat.start, process.stat.comm
 
 
 def _groups(process: Process) -> tuple[int, int]:
