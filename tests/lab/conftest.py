@@ -8,6 +8,7 @@ from lab import Lab
 
 @pytest.fixture
 def lab():
-    require(shutil.which("sshd", path="/usr/sbin"), "openssh-server is not installed")
+    for program in ("/usr/sbin/sshd", "ssh", "sudo", "pkill"):
+        require(shutil.which(program), f"{program} is not installed")
     with Lab() as lab:
         yield lab

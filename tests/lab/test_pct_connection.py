@@ -5,11 +5,10 @@ import json
 import random
 import shlex
 
-import pytest
 from support import wait_for
 
 AWKWARD = 'it\'s a "file" $(touch injected) `touch injected`; é'
-both_kinds = pytest.mark.parametrize("privileged", [True, False], ids=["privileged", "unprivileged"])
+LARGE_MODULE = {"ansible.builtin.ping": {"data": "{{ 'more than a pipe holds' * 200000 }}"}}
 
 # Runs its command on the node and then in the container, as an action plugin of the collection would.
 BOTH_SIDES = """
@@ -31,6 +30,10 @@ class ActionModule(ActionBase):
 """
 
 
+def both_kinds(node):
+    return [node.add_container(200, privileged=True, gpus=0), node.add_container(201, privileged=False, gpus=0)]
+
+
 def results(lab, machines, tasks, vars=None, host_vars=None, **options):
     """Run tasks that each may fail, and return each host's list of their results."""
     steps = [{**task, "register": f"step{n}", "ignore_errors": True} for n, task in enumerate(tasks)]
@@ -49,10 +52,9 @@ def results(lab, machines, tasks, vars=None, host_vars=None, **options):
     return json.loads((lab.folder / "results.json").read_text())
 
 
-@both_kinds
-def test_modules_and_become_work_inside(lab, privileged):
+def test_modules_and_become_work_inside(lab):
     node = lab.add_node("pve", user="trainer", sudo=True, gpus=0)
-    ct = node.add_container(200, privileged, gpus=0)
+    containers = both_kinds(node)
     who = {"ansible.builtin.shell": "echo $(id -un) $(hostname) $HOME"}
     # The same name as the login on the node, which Ansible must not take for "already that user".
     become = {"become": True, "become_user": "trainer"}
@@ -62,20 +64,21 @@ def test_modules_and_become_work_inside(lab, privileged):
         {**who, **become, "become_method": "su"},
         {**who, "vars": {"ansible_pipelining": False}},
         {"ansible.builtin.copy": {"content": "mine", "dest": "~/note"}, **become},
+        {**who, "async": 60, "poll": 1},
     ]
-    seen = results(lab, [ct], tasks)["ct200"]
+    seen = results(lab, containers, tasks)
 
-    root, trainer = "root ct200 /root", "trainer ct200 /home/trainer"
-    assert [step.get("stdout") for step in seen[:4]] == [root, trainer, trainer, root]
-    assert ct.run("stat -c %U note; cat note", "trainer").stdout == "trainer\nmine"
+    for ct in containers:
+        root, trainer = f"root {ct.name} /root", f"trainer {ct.name} /home/trainer"
+        assert [step.get("stdout") for step in seen[ct.name]] == [root, trainer, trainer, root, None, root]
+        assert ct.run("stat -c %U note; cat note", "trainer").stdout == "trainer\nmine"
     assert not node.path("note").exists()
 
 
-@both_kinds
-def test_files_arrive_intact_both_ways(lab, privileged, tmp_path):
+def test_files_arrive_intact_both_ways(lab, tmp_path):
     node = lab.add_node("pve", gpus=0)
     node.write(".bashrc", "echo Welcome to the node")
-    ct = node.add_container(200, privileged, gpus=0)
+    containers = both_kinds(node)
     files = {"empty": b"", AWKWARD: bytes(range(256)) + b"\r\n\ndflash.ops.pct ran MQ==\n"}
     files["large"] = random.Random(1).randbytes(100_000_000)
     for name, content in files.items():
@@ -83,12 +86,13 @@ def test_files_arrive_intact_both_ways(lab, privileged, tmp_path):
     back = tmp_path / "back"
     tasks = [
         {"ansible.builtin.copy": {"src": f"{tmp_path}/{{{{ item }}}}", "dest": "/root/"}, "loop": list(files)},
-        {"ansible.builtin.fetch": {"src": "/root/{{ item }}", "dest": f"{back}/", "flat": True}, "loop": list(files)},
+        {"ansible.builtin.fetch": {"src": "/root/{{ item }}", "dest": back}, "loop": list(files)},
     ]
-    assert lab.play(lab.playbook(tasks), lab.inventory({"ct": [ct]})).rc == 0
+    assert lab.play(lab.playbook(tasks), lab.inventory({"ct": containers})).rc == 0
 
-    for folder in (ct.path("/root"), back):
-        assert filecmp.cmpfiles(tmp_path, folder, files, shallow=False)[0] == list(files)
+    for ct in containers:
+        for folder in (ct.path("/root"), back / ct.name / "root"):
+            assert filecmp.cmpfiles(tmp_path, folder, files, shallow=False)[0] == list(files)
     assert [path.name for path in node.path("/root").iterdir() if not path.name.startswith(".")] == []
 
 
@@ -145,7 +149,7 @@ def test_each_failure_names_its_cause(lab):
     containers[0].stop()
     containers[1].limit_pids()
     tasks = [
-        {"ansible.builtin.ping": {"data": "{{ 'more than a pipe holds' * 200000 }}"}},
+        LARGE_MODULE,
         {"ansible.builtin.ping": {}, "become": True, "become_user": "trainer"},
         {"ansible.builtin.ping": {}, "vars": {"ansible_python_interpreter": "auto"}},
     ]
@@ -172,12 +176,12 @@ def test_only_the_start_has_a_deadline(lab):
     slow = as_root.add_container(202, gpus=0)
     for ct in frozen:
         ct.freeze()
-    task = {"ansible.builtin.shell": "touch /tmp/ran; sleep 5", "become": True, "become_user": "trainer"}
-    seen = results(lab, [*frozen, slow], [task], {"ansible_ssh_timeout": 4})
+    task = {"ansible.builtin.raw": "touch /tmp/ran; sleep 4", "become": True, "become_user": "trainer"}
+    seen = results(lab, [*frozen, slow], [task, LARGE_MODULE], {"ansible_ssh_timeout": 3})
 
     assert seen["ct202"][0]["rc"] == 0
     for ct in frozen:
-        assert f"Container {ct.vmid} is locked for backup and frozen" in seen[ct.name][0]["msg"]
+        assert all(f"Container {ct.vmid} is locked for backup and frozen" in step["msg"] for step in seen[ct.name])
         ct.thaw()
         wait_for(lambda ct=ct: not ct.node.pids("/bin/sh -c") and not ct.pids("/bin/sh -c"))
         assert not ct.path("/tmp/ran").exists()
