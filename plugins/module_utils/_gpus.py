@@ -19,7 +19,7 @@ _UUID = re.compile(r"GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECA
 _RANGE = re.compile(r"([0-9]{1,3})(?: *- *([0-9]{1,3}))?")
 _ADVICE = {
     "busy": "Stop what holds it, wait longer, or allow more memory in use.",
-    "unknown": "Where nvidia-smi never gives memory figures (MIG, unified memory), judge by processes only.",
+    "unknown": "Where nvidia-smi never gives memory figures (MIG, unified memory), turn on processes_only.",
 }
 
 
@@ -52,8 +52,7 @@ def _expand(word: str, value: object) -> list[str]:
 
 def read(gpus: object, nvidia_smi: str | None = None) -> list[dict[str, Any]]:
     """The chosen GPUs, in the order given."""
-    selection = parse(gpus)
-    return [] if selection == [] else NvidiaSmi(selection, nvidia_smi).gpus()
+    return NvidiaSmi(parse(gpus), nvidia_smi).gpus()
 
 
 def state(gpu: Mapping[str, Any], apps: Sequence[App], max_used_mib: int, processes_only: bool) -> str:
@@ -78,10 +77,10 @@ def wait_free(
     """
     if max_used_mib < 0 or not 0 <= timeout < float("inf"):
         raise OpsError(f"The GPU memory allowance ({max_used_mib}) and the timeout ({timeout}) must be 0 or more.")
-    selection, start = parse(gpus), time.monotonic()
-    smi, limit = NvidiaSmi(selection, nvidia_smi), timeout if wait is None else min(wait, timeout)
+    smi, start = NvidiaSmi(parse(gpus), nvidia_smi), time.monotonic()
+    limit = timeout if wait is None else min(wait, timeout)
     while True:
-        found, apps = ([], []) if selection == [] else smi.gpus_and_apps()
+        found, apps = smi.gpus_and_apps()
         for gpu in found:
             gpu.update(state=state(gpu, apps, max_used_mib, processes_only), holders=[])
         pending, waited = [gpu for gpu in found if gpu["state"] != "free"], time.monotonic() - start

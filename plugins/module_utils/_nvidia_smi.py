@@ -73,14 +73,16 @@ def parse_minors(output: str) -> dict[str, int]:
 class NvidiaSmi:
     """Asks about the selected GPUs alone, so that a broken one in someone else's use is no obstacle."""
 
-    def __init__(self, selection: Sequence[str] | None, program: str | None = None) -> None:
+    def __init__(self, selection: list[str] | None, program: str | None = None) -> None:
         self._selection = selection
         self._program = os.path.expanduser(program or "nvidia-smi")
 
     def gpus(self) -> list[dict[str, Any]]:
-        return self._selected(*self._ask(_GPUS))
+        return [] if self._selection == [] else self._selected(*self._ask(_GPUS))
 
     def gpus_and_apps(self) -> tuple[list[dict[str, Any]], list[App]]:
+        if self._selection == []:
+            return [], []
         gpus, apps = self._ask(_GPUS, _APPS)
         return self._selected(gpus), parse_apps(self._output(apps))
 

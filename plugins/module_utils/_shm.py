@@ -93,7 +93,7 @@ def clean(
             if globs:
                 Sweep.run(root, Globs.seen_from(globs, root), tally, check, ignored)
             if libraries:
-                Sweep.run(SHM, Globs([_shm_globs.escape(name)] for name in libraries), tally, check, ignored)
+                Sweep.run(SHM, Globs.exactly(libraries), tally, check, ignored)
     for other in left:
         if not _is_library(other):
             tally.keep(other, "the stopped job was using it, but no pattern names it")

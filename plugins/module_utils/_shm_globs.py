@@ -7,7 +7,7 @@ from __future__ import annotations
 import fnmatch
 import os
 import re
-from typing import Iterable, Sequence
+from typing import Callable, Iterable, Sequence
 
 from ._errors import OpsError
 from ._text import printable
@@ -67,7 +67,7 @@ class Globs:
         self.everything = everything
         """Whether this folder matched, or one above it."""
         ends = [_regex(names[0]) for names in self._remainders if len(names) == 1]
-        self.match = re.compile("" if everything else "|".join(ends) or "(?!)").match
+        self.match: Callable[[str], object] = re.compile("" if everything else "|".join(ends) or "(?!)").match
         self.go_deeper = len(ends) < len(self._remainders)
 
     def __bool__(self) -> bool:
@@ -80,11 +80,16 @@ class Globs:
             view = view.inside(name)
         return view
 
+    @classmethod
+    def exactly(cls, names: set[str]) -> Globs:
+        """Plain names, of which there may be too many for a regular expression to be quick."""
+        view = cls(())
+        view.match = names.__contains__
+        return view
+
     def inside(self, name: str) -> Globs:
-        if self.everything or not self:
-            return self
         if self.match(name):
-            return Globs((), everything=True)
+            return self if self.everything else Globs((), everything=True)
         return Globs(names[1:] for names in self._remainders if re.match(_regex(names[0]), name))
 
 

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from support import ROOT, run_module, wait_for
@@ -142,7 +141,7 @@ def test_unreadable_memory_is_unknown_unless_processes_decide(gpus, hold, word):
     holder = hold(1)
     message, (gpu,) = failure(0)
     assert (gpu["state"], gpu["used_mib"]) == ("unknown", None)
-    assert "judge by processes only" in message
+    assert "turn on processes_only" in message
     assert _gpus.wait_free(0, timeout=0, processes_only=True)["done"]
     assert pids(failure(1, processes_only=True)[1][0]) == [holder.pid]
 
@@ -181,7 +180,7 @@ def test_an_nvidia_smi_that_outlasts_kill_is_left_behind(gpus, monkeypatch, tmp_
     monkeypatch.setattr(_nvidia_smi, "TIMEOUT", 1)
     with pytest.raises(OpsError, match="no answer"):
         _gpus.read(None, str(program))
-    os.kill(int(Path(tmp_path / "pid").read_text()), signal.SIGKILL)
+    os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
 
 
 @pytest.mark.parametrize("options", [{"timeout": -1}, {"max_used_mib": -1}, {"timeout": "nan"}])

@@ -1,0 +1,96 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: proxmox_gpu_info
+short_description: Tell which containers of a Proxmox node hold its GPUs
+version_added: 1.0.0
+author: [The dflash.ops maintainers]
+description:
+  - A container sees that a shared GPU's memory is in use, but not the processes of other containers that use it.
+    This module runs on the node, as root, and names them.
+  - Where the pid that C(nvidia-smi) lists is dead, it names the processes that have the device open.
+  - It changes nothing, and runs nothing inside a container.
+extends_documentation_fragment: dflash.ops.attributes
+requirements: [nvidia-smi and pct on the node]
+options:
+  uuids:
+    description:
+      - The GPUs to report, or all if unset. A GPU that does not exist fails the task.
+      - Indices are refused, since a GPU's index in a container may differ from that on the node.
+    type: list
+    elements: str
+  nvidia_smi:
+    description: The path of C(nvidia-smi) on the node, if it is not on the C(PATH).
+    type: path
+seealso:
+  - module: dflash.ops.gpu_free_check
+"""
+
+EXAMPLES = r"""
+- name: Find out who uses the node's GPUs
+  dflash.ops.proxmox_gpu_info:
+  register: node
+
+- name: Show them
+  ansible.builtin.debug:
+    msg: "{{ node.gpus | map(attribute='holders') | flatten | map(attribute='text') }}"
+"""
+
+RETURN = r"""
+gpus:
+  description:
+    - Each GPU with C(index), C(uuid), C(name), C(used_mib), C(total_mib) and C(utilization), as
+      M(dflash.ops.gpu_free_check) returns them. The index is the node's.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    holders:
+      description: Up to 20 processes. One of a managed job also has C(job), C(host) and C(run).
+      type: list
+      elements: dict
+      contains:
+        container:
+          description: The container's id, or null for a process outside any Proxmox container.
+          type: int
+          sample: 201
+        pid:
+          description: Its pid inside the container.
+          type: int
+          sample: 4711
+        node_pid:
+          description: Its pid on the node.
+          type: int
+        user:
+          description: Its user, as the container names it.
+          type: str
+        command:
+          description: Its command line.
+          type: str
+        used_mib:
+          description: The memory that it holds, or null if it is only known to have the device open.
+          type: int
+        text:
+          description: The holder in words.
+          type: str
+          sample: container 201, pid 4711, python serve.py
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _errors, _gpu_node
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={"uuids": {"type": "list", "elements": "str"}, "nvidia_smi": {"type": "path"}},
+        supports_check_mode=True,
+    )
+    _errors.finish(module, lambda: _gpu_node.report(**module.params))
+
+
+if __name__ == "__main__":
+    main()
