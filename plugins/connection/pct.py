@@ -70,7 +70,8 @@ from ..plugin_utils import _pct_relay
 
 _MIB = 1024 * 1024
 # Files travel in pieces, as Ansible keeps a command's input and output in memory, and gathers output in quadratic time.
-_PUT_MIB, _FETCH_MIB = 64, 8
+_PUT_MIB = 64
+_FETCH_MIB = 8
 
 
 class ContainerStopped(AnsibleError):
