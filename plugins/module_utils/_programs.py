@@ -92,12 +92,18 @@ _TOOLS = {
 }
 _FILTERS = _names("tee cat grep egrep sed awk gawk mawk tr cut ts gzip pigz zstd xz logger systemd-cat rotatelogs")
 _SESSION_HOSTS = _names("sshd sshd-session dropbear mosh-server tmux screen SCREEN zellij login systemd init")
-_ONLOOKERS = _FILTERS | _names(
-    "vi vim view vimdiff nvim gvim nano pico emacs emacsclient micro hx kak joe mcedit ed code code-server sudoedit "
-    "less more most pager man bat batcat head tail multitail lnav watch inotifywait entr journalctl diff wc "
-    "fgrep rg ag ack find xargs ps pgrep pkill pidwait top htop lsof strace gdb py-spy "
-    "ssh autossh mosh-client scp sftp rsync cp mv tar git docker podman kubectl pct lxc-attach nsenter "
-    "ansible ansible-playbook ansible-runner py_compile compileall pylint flake8 ruff black mypy pyright"
+_GATEWAYS = _names("unshare nsenter lxc-attach")
+"""Launchers whose program runs in another container, which no pattern should reach through them."""
+_ONLOOKERS = (
+    _FILTERS
+    | _GATEWAYS
+    | _names(
+        "vi vim view vimdiff nvim gvim nano pico emacs emacsclient micro hx kak joe mcedit ed code code-server sudoedit "
+        "less more most pager man bat batcat head tail multitail lnav watch inotifywait entr journalctl diff wc "
+        "fgrep rg ag ack find xargs ps pgrep pkill pidwait top htop lsof strace gdb py-spy "
+        "ssh autossh mosh-client scp sftp rsync cp mv tar git docker podman kubectl pct "
+        "ansible ansible-playbook ansible-runner py_compile compileall pylint flake8 ruff black mypy pyright"
+    )
 )
 _VERSIONED = re.compile(r"(python|pypy|ipython|perl|ruby)[\d.]*[a-z]?")
 
@@ -126,6 +132,8 @@ def role(argv: Sequence[str]) -> str:
     """The part that a process with this command line plays, looking past interpreters."""
     for program in programs(argv, ""):
         tool = _tool(program.name)
+        if program.name in _GATEWAYS:
+            return LAUNCHER
         if tool is None:
             return FILTER if program.name in _FILTERS else WORKER
         if tool.role != WORKER:

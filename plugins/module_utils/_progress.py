@@ -62,6 +62,7 @@ class Progress:
     main_signal: str = ""
     leaders: list[Member] = field(default_factory=list)
     """Members, living or not, whose session or process group may still have processes."""
+    spared: list[dict[str, Any]] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)
     restart: str = ""
     """The failure to end with, once something has started the job again."""
@@ -87,6 +88,7 @@ def restore(token: Any, scope: str) -> Progress:
         progress.scope == scope
         and progress.stage in STAGES
         and all(isinstance(text, str) for text in progress.runs + progress.warnings)
+        and all(isinstance(entry, dict) for entry in progress.spared)
         and all(member.pid > 1 and member.signalled <= now() for member in progress.members + progress.leaders)
         and all(0 <= moment <= now() for moment in (progress.began, progress.stage_began, progress.emptied))
     )

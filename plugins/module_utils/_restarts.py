@@ -39,8 +39,10 @@ class Watch:
 
     def note_restart(self, process: Process) -> bool:
         """Any new match that appears while a stop runs is a restart."""
-        parent = next(self._tracker.table.ancestors(process), None)
-        culprit = self._tracker.name(parent) if parent else "a process that cannot be seen from here"
+        above = list(self._tracker.table.ancestors(process))
+        watched = {parent.pid for parent in self._tracker.members(PARENT)}
+        suspects = [parent for parent in above if parent.pid in watched] or above
+        culprit = self._tracker.name(suspects[0]) if suspects else "a process that cannot be seen from here"
         self._progress.restart = self._progress.restart or (
             f"The job was started again, as {self._tracker.name(process)}, by {culprit}. "
             "Add that wrapper to the programs to stop, or stop its service first."

@@ -200,7 +200,7 @@ class _Stop:
             "done": True,
             "stopped": _listed(progress.gone),
             "stopped_count": progress.gone_count,
-            "spared": self.tracker.spared,
+            "spared": list(progress.spared),
             "signal": progress.main_signal or None,
             "seconds": round(now() - (progress.began or self.called), 3),
             "exited_at": progress.exited_at or None,

@@ -26,7 +26,6 @@ class Tracker:
     def __init__(self, selection: Selection, scope: Scope, progress: Progress) -> None:
         self.progress = progress
         self.table = Table(())
-        self.spared: list[dict[str, Any]] = []
         self._selection = selection
         self._scope = scope
         self._processes: dict[int, Process] = {}
@@ -63,13 +62,11 @@ class Tracker:
         self._note_leaders(related)
         for orphan in self._orphans():
             found.take(orphan, "left behind in the job's session or process group")
-        self._enrol(found, self._mains(related if self.progress.stage == NEW else self._below(fresh, related)))
+        self._enrol(found, self._mains(self._below(fresh, related)))
         self._watch_parents(fresh, found)
         self._note_own_groups(found)
         self._note_settled(unread)
-        self.spared = self.spared or found.spared
-        for warning in found.warnings:
-            self.progress.warn(warning)
+        self._note_spared(found)
         self.progress.scanned = now()
         return fresh
 
@@ -137,7 +134,9 @@ class Tracker:
 
     def _is_orphan(self, process: Process) -> bool:
         parent = next(self.table.ancestors(process), None)
-        return parent is None or parent.pid == self._scope.init or parent.stat.sid != process.stat.sid
+        if parent is None or parent.pid == self._scope.init or parent.stat.sid != process.stat.sid:
+            return True
+        return not parent.argv  # The parent is exiting.
 
     def _note_leaders(self, processes: list[Process]) -> None:
         known = {leader.pid for leader in self.progress.leaders}
@@ -163,6 +162,13 @@ class Tracker:
 
         progress.leaders = list(filter(is_same_group, progress.leaders))
         return (process for leader in progress.leaders for process in groups[leader.pid] if self._is_orphan(process))
+
+    def _note_spared(self, found: Found) -> None:
+        progress = self.progress
+        listed = [entry.get("pid") for entry in progress.spared]
+        progress.spared = [*progress.spared, *(entry for entry in found.spared if entry["pid"] not in listed)][:LISTED]
+        for warning in found.warnings:
+            progress.warn(warning)
 
     def _note_own_groups(self, found: Found) -> None:
         shared = {process.stat.pgid for process in self.table if process.pid not in found.reasons}
