@@ -19,14 +19,17 @@ class OpsError(Exception):
 
 
 def finish(module: Any, work: Callable[[], dict[str, Any]]) -> None:
-    """End an AnsibleModule with the result of ``work``. A ``warnings`` list in it becomes Ansible's warnings."""
+    """End an AnsibleModule with the result of ``work``.
+
+    Its ``warnings`` and ``hints`` become Ansible's warnings. Hints also stay in the result, for a summary to repeat.
+    """
     try:
         result, leave = work(), module.exit_json
     except OpsError as error:
         result, leave = {**error.details, "msg": str(error)}, module.fail_json
     except OSError as error:
         result, leave = {"msg": describe(error)}, module.fail_json
-    for warning in result.pop("warnings", ()):
+    for warning in (*result.pop("warnings", ()), *result.get("hints", ())):
         module.warn(warning)
     leave(**result)
 

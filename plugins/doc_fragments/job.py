@@ -1,0 +1,153 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  name:
+    description: The job's name.
+    type: str
+    required: true
+  host:
+    description: The inventory host whose job it is, for hosts that share a machine. A task's own is filled in.
+    type: str
+    default: localhost
+  state_dir:
+    description: The job's state is in C(<state_dir>/<name>/<host>/). A relative path starts in the home folder.
+    type: str
+    default: ~/dflash-ops
+"""
+
+    PIVOT = r"""
+options:
+  pivot:
+    description:
+      - The id of the pivot that this call is part of. Once a later pivot has taken the job over, the call fails with
+        C(superseded=true) and changes nothing. Without it there is no such check.
+    type: str
+"""
+
+    WAIT = r"""
+options:
+  wait:
+    description:
+      - Return after about this many seconds, with C(done=false) if the run is not ready yet.
+      - By default the call lasts until the run is ready or has failed. With more hosts than forks, start all of them
+        with V(0) first.
+    type: float
+  confirm:
+    description: Mark the run as good once it is ready, which makes it a run that a rollback can go back to.
+    type: bool
+    default: true
+"""
+
+    RUN = r"""
+options:
+  command:
+    description: The job's command, as a bash command line (run with C(pipefail)) or as a list of words.
+    type: raw
+  args:
+    description: Arguments for the command. In a command line they go where C("$@") stands, or else at the end.
+    type: list
+    elements: str
+    default: []
+  env:
+    description: A mapping of environment variables for the job. Their values appear in no output.
+    type: raw
+  ranks:
+    description: More environment variables, which are not secret and say where the host stands among its peers.
+    type: dict
+    default: {}
+  chdir:
+    description:
+      - The working folder. The default is the release, or without one the home folder, where a relative path starts
+        too.
+    type: str
+  python:
+    description: The job's interpreter, whose folder leads the job's C(PATH). The default is C(python3) on that C(PATH).
+    type: str
+  gpus:
+    description: The job's GPUs, as for M(dflash.ops.gpu_free_check). They set C(CUDA_VISIBLE_DEVICES).
+    type: raw
+  label:
+    description: Free text that names the run and its log.
+    type: str
+    default: ""
+  ready_log:
+    description: A regular expression that the run's own log must match before it is ready.
+    type: str
+  ready_port:
+    description: A TCP port that one of the run's processes must listen on before it is ready.
+    type: int
+  ready_url:
+    description: A URL that must answer with a 2xx status before the run is ready. It is asked from the host.
+    type: str
+  ready_timeout:
+    description: Seconds from its start that the run has to get ready.
+    type: float
+    default: 600
+  settle:
+    description: Seconds that the run must then stay up. The default is 0, or 5 with no ready check.
+    type: float
+  grace:
+    description: The grace period that a stop will give, which torchrun is told to honour.
+    type: float
+    default: 40
+  shm_patterns:
+    description: Globs of the shared memory that the run claims. No cleaning removes it while the run lives.
+    type: list
+    elements: str
+    default: []
+  shm_path:
+    description: The folder that O(shm_patterns) are in.
+    type: str
+    default: /dev/shm
+  programs:
+    description: Hand-started programs that must be gone before the job starts, as for M(dflash.ops.process_kill).
+    type: list
+    elements: str
+    default: []
+  regexes:
+    description: The same, as regular expressions on the whole command line.
+    type: list
+    elements: str
+    default: []
+  jobs:
+    description: Managed jobs of this inventory host that must be gone before the job starts.
+    type: list
+    elements: str
+    default: []
+  users:
+    description: Users whose processes count for O(programs) and O(regexes), besides the connecting one.
+    type: list
+    elements: str
+    default: []
+"""
+
+    FROM_RUN = r"""
+options:
+  from_run:
+    description: The id of an earlier run. Its release, links, command, environment and checks replace the options.
+    type: str
+"""
+
+    CHECKS = r"""
+options:
+  nvidia_smi:
+    description: The path of C(nvidia-smi), if it is not on the C(PATH).
+    type: path
+  set_aside:
+    description: Paths that M(dflash.ops.job_set_aside) will be given, to be checked now.
+    type: list
+    elements: str
+    default: []
+  pivot_age:
+    description:
+      - Seconds since O(pivot) began. If all checks pass, that pivot takes the job over, unless one with a greater id
+        has done so within this time.
+    type: float
+    default: 0
+"""

@@ -1,0 +1,84 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Building a release's folder from a parcel and from the release before it."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import shutil
+from typing import IO, Mapping
+
+from . import _tree
+from ._errors import OpsError
+from ._marker import absolute
+from ._releases import Release, stamp
+from ._store import Store
+from ._tree import Tree
+
+_CHANGED_MEANWHILE = "the source or the host's last release changed during the copy: run it again"
+
+
+def build(folder: str, release_id: str, base: Release | None, parcel: IO[bytes], store: Store) -> Tree:
+    """Fill an empty folder and return its tree.
+
+    Unchanged files are copied, never hard-linked: a job that rewrote one would change it in every release.
+    """
+    old = base.intact() if base else {}
+    sources = {_tree.content_hash(entry): f"{base.folder}/{path}" for path, entry in old.items()} if base else {}
+    with gzip.GzipFile(fileobj=parcel) as stream:
+        header = json.loads(stream.readline())
+        tree = {path: entry for path, entry in {**old, **header["changes"]}.items() if entry}
+        if _tree.release_id(_tree.bucket_digests(tree)) != release_id:
+            raise OpsError(_CHANGED_MEANWHILE)
+        _make_folders(folder, tree)
+        first_use = {_tree.content_hash(entry): f"{folder}/{path}" for path, entry in tree.items()}
+        for digest, size in header["contents"]:
+            _receive(stream, first_use[digest], digest, size)
+            sources[digest] = first_use[digest]
+    files = {f"{folder}/{path}": entry for path, entry in tree.items() if entry.startswith("f:")}
+    for target, entry in files.items():
+        source = sources[_tree.content_hash(entry)]
+        if source != target:
+            shutil.copyfile(source, target)
+        os.chmod(target, int(entry.split(":")[1], 8) | 0o400)
+    for path, entry in tree.items():
+        if entry.startswith(("l:", "s:")):
+            os.symlink(entry[2:] if entry[0] == "l" else _shared_target(store, path, entry), f"{folder}/{path}")
+    return tree
+
+
+def stamps(folder: str, tree: Mapping[str, str]) -> dict[str, list[int] | None]:
+    return {path: stamp(f"{folder}/{path}") for path, entry in tree.items() if not entry.startswith("d:")}
+
+
+def make_shared_folders(store: Store, tree: Mapping[str, str]) -> None:
+    for path, entry in tree.items():
+        if entry.startswith("s:") and not os.path.exists(_shared_target(store, path, entry)):
+            os.makedirs(_shared_target(store, path, entry), exist_ok=True)
+
+
+def _shared_target(store: Store, path: str, entry: str) -> str:
+    return absolute(entry[2:]) if entry[2:] else store.path("shared", path)
+
+
+def _make_folders(folder: str, tree: Tree) -> None:
+    for path, entry in sorted(tree.items()):
+        parent, _slash, name = path.rpartition("/")
+        if name in ("", ".", "..") or path.startswith("/") or (parent and not tree.get(parent, "").startswith("d:")):
+            raise OpsError(f"{path!r} is not a path inside the release")
+        if entry.startswith("d:"):
+            os.mkdir(f"{folder}/{path}")
+            os.chmod(f"{folder}/{path}", int(entry[2:], 8) | 0o700)
+
+
+def _receive(stream: gzip.GzipFile, target: str, digest: str, size: int) -> None:
+    hasher = _tree.new_hasher()
+    with open(target, "xb") as file:
+        for left in range(size, 0, -_tree.BLOCK):
+            block = stream.read(min(left, _tree.BLOCK))
+            hasher.update(block)
+            file.write(block)
+    if hasher.hexdigest() != digest:
+        raise OpsError(_CHANGED_MEANWHILE)

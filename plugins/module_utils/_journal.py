@@ -1,0 +1,52 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a pivot notes on a host, so that a later one can take over wherever it was cut off.
+
+``pivot`` is the one pivot that may change the job. ``owed`` lists the runs that were stopped and not yet
+replaced by a good one. ``stop`` is an unfinished stop. Callers hold the store's lock.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ._errors import OpsError
+from ._store import Store, write_record
+
+_NAME = "journal.json"
+_SHAPE = {"pivot": str, "claimed_at": float, "owed": list, "stop": dict}
+
+
+def read(store: Store) -> dict[str, Any]:
+    return store.read(_NAME, _SHAPE) or {key: kind() for key, kind in _SHAPE.items()}
+
+
+def update(store: Store, **changes: Any) -> None:
+    journal = read(store)
+    if any(journal[key] != value for key, value in changes.items()):
+        write_record(store.path(_NAME), {**journal, **changes})
+
+
+def claim(store: Store, pivot: str, age: float = 0) -> None:
+    """Take the job over for a pivot that began ``age`` seconds ago.
+
+    Of two that overlap, the greater id wins on every host, whichever arrives first. A claim from before this
+    pivot began always yields, so a controller with a wrong clock cannot lock the others out.
+    """
+    journal = read(store)
+    now = time.time()
+    if journal["pivot"] > pivot and now - age < journal["claimed_at"] <= now:
+        raise _superseded(journal["pivot"])
+    update(store, pivot=pivot, claimed_at=now)
+
+
+def guard(store: Store, pivot: str | None) -> None:
+    """Refuse to go on for a pivot that has been taken over."""
+    owner = read(store)["pivot"]
+    if pivot and owner and owner != pivot:
+        raise _superseded(owner)
+
+
+def _superseded(owner: str) -> OpsError:
+    return OpsError(f"superseded by {owner}, which now has this job; this play changes nothing more", superseded=True)

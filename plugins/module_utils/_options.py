@@ -1,0 +1,79 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The options that the job modules share. The doc fragment ``job`` describes them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Mapping
+
+from . import _gpus, _shm_globs
+from ._errors import OpsError
+from ._matching import Selection
+from ._spec import Spec, unseal
+
+Options = Mapping[str, Mapping[str, Any]]
+
+STATE_DIR = "~/dflash-ops"
+JOB: Options = {
+    "name": {"type": "str", "required": True},
+    "host": {"type": "str", "default": "localhost"},
+    "state_dir": {"type": "str", "default": STATE_DIR},
+}
+PIVOT: Options = {"pivot": {"type": "str"}}
+WAIT: Options = {"wait": {"type": "float"}, "confirm": {"type": "bool", "default": True}}
+RUN: Options = {
+    "command": {"type": "raw"},
+    "args": {"type": "list", "elements": "str", "default": []},
+    "env": {"type": "raw", "no_log": True},
+    "ranks": {"type": "dict", "default": {}},
+    "chdir": {"type": "str"},
+    "python": {"type": "str"},
+    "gpus": {"type": "raw"},
+    "label": {"type": "str", "default": ""},
+    "ready_log": {"type": "str"},
+    "ready_port": {"type": "int"},
+    "ready_url": {"type": "str"},
+    "ready_timeout": {"type": "float", "default": 600},
+    "settle": {"type": "float"},
+    "grace": {"type": "float", "default": 40},
+    "shm_patterns": {"type": "list", "elements": "str", "default": []},
+    "shm_path": {"type": "str", "default": "/dev/shm"},
+    **{name: {"type": "list", "elements": "str", "default": []} for name in ("programs", "regexes", "jobs", "users")},
+}
+FROM_RUN: Options = {"from_run": {"type": "str"}}
+CHECKS: Options = {
+    "nvidia_smi": {"type": "path"},
+    "set_aside": {"type": "list", "elements": "str", "default": []},
+    "pivot_age": {"type": "float", "default": 0},
+}
+
+
+def spec_of(params: Mapping[str, Any]) -> Spec:
+    """The run that the options of ``RUN`` describe, as yet without a release."""
+    command = params["command"] or ""
+    if not isinstance(command, (str, list)):
+        raise OpsError("command must be a command line or a list of words")
+    try:
+        re.compile(params["ready_log"] or "")
+    except re.error as error:
+        raise OpsError(f"ready_log is not a valid regex: {error}") from None
+    checks = {check: params[f"ready_{check}"] for check in ("log", "port", "url", "timeout")}
+    return Spec(
+        command=command if isinstance(command, str) else [str(word) for word in command],
+        args=params["args"],
+        env=unseal(params["env"]),
+        ranks={name: str(value) for name, value in params["ranks"].items()},
+        chdir=params["chdir"],
+        python=params["python"],
+        gpus=_gpus.parse(params["gpus"]),
+        label=params["label"],
+        ready={**checks, "settle": params["settle"]},
+        grace=params["grace"],
+        shm=_shm_globs.patterns(params["shm_patterns"], params["shm_path"]),
+    )
+
+
+def selection_of(params: Mapping[str, Any]) -> Selection:
+    """What has to be gone before that run starts."""
+    return Selection(*(params[name] for name in ("programs", "regexes", "jobs", "users", "host", "state_dir")))

@@ -1,0 +1,141 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Everything that can be found out about a host before its job is stopped."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from typing import Any, Mapping, Sequence
+
+from . import (
+    _command_checks,
+    _gpus,
+    _hints,
+    _journal,
+    _links,
+    _matching,
+    _readiness,
+    _releases,
+    _runs,
+    _set_aside,
+    _shm,
+)
+from ._errors import OpsError
+from ._options import selection_of, spec_of
+from ._processes import Process, Table, read_link
+from ._runs import Run
+from ._spec import Spec
+from ._store import Store
+
+_RECHECK_SECONDS = 5
+
+
+def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
+    """The module job_check: the same checks as a deploy's, for code that is on the host already."""
+    store = Store.of(params)
+    spec = _releases.spec_to_start(store, spec_of(params), params["from_run"])
+    if not check:
+        store.create()
+    check_launch(store, spec, store.path("releases", spec.release) if spec.release else None)
+    result = survey_and_claim(store, spec, params, check)
+    return {**result, "changed": False, "release": spec.release, "hints": store.warnings}
+
+
+def check_launch(store: Store, spec: Spec, release_folder: str | None) -> None:
+    _links.check(store, spec.links, release_folder)
+    if spec.command:
+        _command_checks.check(spec, release_folder)
+        _hints.about_logind(store)
+
+
+def survey_and_claim(store: Store, spec: Spec, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
+    """Survey the host, and only if all is well take the job over: a pivot that cannot go on supersedes no other."""
+    if check or not params["pivot"]:
+        return survey(store, spec, params, Table())
+    with store.locked():
+        result = survey(store, spec, params, Table())
+        _journal.claim(store, params["pivot"], params["pivot_age"])
+    for other in (store.sibling(job) for job in params["jobs"] if job != store.job):
+        if other.exists():
+            with other.locked():
+                _journal.claim(other, params["pivot"], params["pivot_age"])
+    return result
+
+
+def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) -> dict[str, Any]:
+    """What runs here now, what a stop would take, and how that differs from ``spec``."""
+    gpus = _gpus.read(spec.gpus, params["nvidia_smi"])
+    _refuse_shared_gpus(store, gpus, table)
+    _set_aside.check_paths(store, params["set_aside"])
+    if spec.shm:
+        _shm.check_path(params["shm_path"])
+    leaving = _matching.select(table, selection_of(params)).targets
+    live = _runs.processes_by_run(store, table)
+    _readiness.check_ports_free(spec.ready, table, [*leaving, *itertools.chain(*live.values())])
+    run = _runs.current(store)
+    processes = live.get(run.id, []) if run else []
+    current = run.observe(processes) if run else None
+    if run:
+        _hints.about_output(run)
+        _hints.about_namesakes(run, processes)
+    pids = {process.pid for process in leaving}
+    by_hand = [process for process in leaving if not table.run_of(process) and process.stat.ppid not in pids]
+    stoppable = [_brief(each, state) for job in params["jobs"] for each, state in _newest(store.sibling(job), table)]
+    others = sorted({marker.job for marker in map(table.run_of, leaving) if marker and marker.job != store.job})
+    differs = _differences(run, current, processes, spec) if run and current else ["no managed run"]
+    return {
+        "gpus": gpus,
+        "shm": _shm.usage(params["shm_path"]),
+        "current": current,
+        "runs": stoppable,
+        "owed": _journal.read(store)["owed"],
+        "hand_started": [table.describe(process) for process in by_hand[: _matching.LISTED]],
+        "differs": [
+            *differs,
+            *(f"job {job} runs" for job in others),
+            *(["a hand-started job runs"] if by_hand else []),
+        ],
+    }
+
+
+def _newest(store: Store, table: Table) -> list[tuple[Run, str]]:
+    run = _runs.current(store)
+    return [(run, run.observe(run.processes(table))["state"])] if run else []
+
+
+def _brief(run: Run, state: str) -> dict[str, Any]:
+    return {"job": run.store.job, "id": run.id, "state": state, "good": run.good, "replaced": run.record["replaced"]}
+
+
+def _differences(run: Run, current: Mapping[str, Any], processes: list[Process], spec: Spec) -> list[str]:
+    differs = spec.differences(run.spec)
+    if current["state"] not in ("running", "finished"):
+        return [*differs, f"the last run is {current['state']}"]
+    if current["stopping"] or current["failure"]:
+        return [*differs, "the last run is stopping" if current["stopping"] else "the last run failed"]
+    if differs or current["state"] == "finished":
+        return differs
+    if not all(read_link(path).startswith(f"{run.release_folder}") for path in spec.links):
+        return ["links"]
+    deadline = time.monotonic() + _RECHECK_SECONDS
+    while (unmet := _readiness.unmet_service(run.spec.ready, processes)) and time.monotonic() < deadline:
+        time.sleep(0.2)
+    return [f"no answer on {unmet}"] if unmet else []
+
+
+def _refuse_shared_gpus(store: Store, gpus: Sequence[Mapping[str, Any]], table: Table) -> None:
+    """Catch a second inventory host on this machine that is outside the play, as under --limit."""
+    for marker in {process.marker for process in table if process.is_supervisor and process.marker}:
+        if marker.host == store.host or marker.state_dir != store.state_dir or marker.job != store.job:
+            continue
+        try:
+            theirs = _runs.find(Store(marker.job, marker.host, marker.state_dir), marker.run).spec.gpus
+        except OpsError:
+            continue
+        for gpu in gpus:
+            if theirs is None or {str(gpu["index"]), gpu["uuid"]} & set(theirs):
+                raise OpsError(
+                    f"GPU {gpu['index']} is also claimed by {marker.host}, whose run is live on this machine: "
+                    "give each host its own job_gpus, or stop that host first"
+                )

@@ -1,0 +1,108 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The program that a run lives under. It is copied into the run's folder, so it imports nothing of the collection.
+
+It reads its orders from standard input, and answers on standard output once the job has started. As a child
+subreaper it stays the ancestor of everything that the job starts, and it holds the job's lock, which it inherits,
+until the last of them is gone. SIGUSR1 tells it that the coming exit was asked for.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+PR_SET_CHILD_SUBREAPER = 36
+POLITE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGPIPE)
+
+
+def save(folder: str, status: dict[str, Any]) -> None:
+    """Replace status.json. On a full disk, the reserve file makes room for it."""
+    path = os.path.join(folder, "status.json")
+    for _attempt in range(2):
+        try:
+            with open(path + ".tmp", "w") as file:
+                json.dump(status, file)
+            os.replace(path + ".tmp", path)
+            return
+        except OSError:
+            with suppress(OSError):
+                os.unlink(os.path.join(folder, "reserve"))
+
+
+def start(orders: dict[str, Any]) -> int:
+    """Start the job in a session of its own, with every signal at its default and none of our descriptors."""
+    failure_out, failure_in = os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setsid()
+            for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+                signal.signal(number, signal.SIG_DFL)
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+            os.dup2(2, 1)
+            os.close(orders["lock"])
+            os.chdir(orders["cwd"])
+            os.execvpe(orders["argv"][0], orders["argv"], orders["env"])
+        except (OSError, ValueError) as error:
+            os.write(failure_in, str(error).encode(errors="replace"))
+        finally:
+            os._exit(127)
+    os.close(failure_in)
+    with open(failure_out) as pipe:
+        failure = pipe.read()
+    if failure:
+        raise OSError(failure)
+    return pid
+
+
+def reap(folder: str, status: dict[str, Any]) -> None:
+    """Wait for every descendant. The exit code is the main process's, negative for a signal.
+
+    If that is 0, a later failure counts instead: a run.sh may end after putting the real job in the background.
+    """
+    while True:
+        try:
+            pid, raw = os.wait()
+        except ChildProcessError:
+            return
+        code = -os.WTERMSIG(raw) if os.WIFSIGNALED(raw) else os.WEXITSTATUS(raw)
+        failed_later = status["exit"] == 0 and code != 0 and not {-code, code - 128} & set(POLITE_SIGNALS)
+        if (pid == status["pid"] and status["exit"] is None) or failed_later:
+            status.update(exit=code, exited_at=time.time())
+            save(folder, status)
+
+
+def main() -> None:
+    import ctypes  # Here, so that the module which only copies this file need not load it.
+
+    folder = os.path.dirname(os.path.abspath(__file__))
+    status: dict[str, Any] = {"format": 1, "exit": None}
+    signal.signal(signal.SIGUSR1, lambda *_: status.setdefault("stop_requested_at", time.time()))
+    for number in (*POLITE_SIGNALS, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        status["pid"] = start(json.load(sys.stdin))
+        with open(f"/proc/{status['pid']}/stat", "rb") as stat:
+            status["start"] = int(stat.read().rpartition(b")")[2].split()[19])
+    except OSError as error:
+        print(f"cannot start the job: {error}", file=sys.stderr)
+        status.update(pid=0, start=0, exit=127, exited_at=time.time())
+    save(folder, status)
+    os.dup2(2, 1)  # Closing the pipe is the answer.
+    reap(folder, status)
+    save(folder, {**status, "ended_at": time.time()})
+    with suppress(OSError):
+        os.unlink(os.path.join(folder, "reserve"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A whole stop in one call, since the GPUs stand idle meanwhile: kill, clean, verify.
+
+No record, lock or full disk may block it, so all bookkeeping is best effort.
+"""
+
+from __future__ import annotations
+
+import time
+from contextlib import ExitStack
+from typing import Any, Mapping
+
+from . import _gpus, _journal, _links, _matching, _runs, _shm, _stopping
+from ._errors import OpsError
+from ._logs import Redactor
+from ._processes import Table
+from ._store import Store
+
+
+def stop(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
+    """The module job_stop."""
+    teardown = _Teardown(params, check)
+    try:
+        return teardown.run()
+    except OpsError as error:
+        raise OpsError(teardown.redact(str(error)), **{**error.details, **teardown.result(done=False)}) from None
+
+
+class _Teardown:
+    """``state`` goes back to the caller as ``resume`` while there is more to do."""
+
+    def __init__(self, params: Mapping[str, Any], check: bool) -> None:
+        self.params = params
+        self.check = check
+        self.store = Store.of(params)
+        self.selection, self.policy = _stopping.from_params(params)
+        _shm.patterns(params["shm_patterns"], params["shm_path"])
+        self.gpus = _gpus.parse(params["gpus"])
+        self.state: dict[str, Any] = dict(params["resume"] or {})
+        self.began = time.monotonic()
+        self.runs = [run for run in (_runs.current(self.store.sibling(job)) for job in self.selection.jobs) if run]
+        self.redact = Redactor({name: value for run in self.runs for name, value in run.spec.env.items()})
+
+    def run(self) -> dict[str, Any]:
+        if "shm" not in self.state:
+            with ExitStack() as stack:
+                if self.store.exists() and not self.check:
+                    with self.store.best_effort():
+                        stack.enter_context(self.store.locked())
+                    self._take_over()
+                if "left_by" not in self.state:
+                    self._prepare()
+                if self.params["prepare_only"] and not self.check:
+                    self._remember(self.state["token"])
+                if self.params["prepare_only"] or not self._kill():
+                    return self.result(done=False)
+                self._clean()
+        return self.result(done=self._verify())
+
+    def result(self, done: bool) -> dict[str, Any]:
+        parts = {part: self.state.get(part) for part in ("processes", "shm", "gpus")}
+        result = {**parts, "changed": any(self.state.get(part, {}).get("changed") for part in ("processes", "shm"))}
+        if not done:
+            result.update(resume=self.state, last_line=self.runs[0].log.last_line() if self.runs else "")
+        return {**result, "done": done, "hints": self.store.warnings}
+
+    def _take_over(self) -> None:
+        if not self.params["take_over"]:
+            _journal.guard(self.store, self.params["pivot"])
+        elif self.params["pivot"] and "left_by" not in self.state:
+            with self.store.best_effort():
+                _journal.update(self.store, pivot=self.params["pivot"], claimed_at=time.time())
+
+    def _prepare(self) -> None:
+        """Note what only the living job can tell, and what a later pivot needs if this one is cut off."""
+        table = Table()
+        targets = _matching.select(table, self.selection).targets
+        journal = _journal.read(self.store)
+        earlier = journal["stop"]
+        mapped = _shm.mapped_by(targets, self.params["shm_path"])
+        self.state.update(token=earlier.get("token"), left_by=[*mapped, *earlier.get("left_by", [])][:5000])
+        if self.check:
+            self.state["ignoring"] = [process.pid for process in targets]
+            return
+        with self.store.best_effort():
+            if self.store.exists():
+                _journal.update(self.store, owed=self.params["owed"])
+            for run in self.runs:
+                if run.id == self.params["reject"]:
+                    run.update(good=False)
+                if run.processes(table) and not run.record.get("stop_requested_at"):
+                    run.update(stop_requested_at=time.time())
+
+    def _remember(self, token: Any) -> None:
+        with self.store.best_effort():
+            self.store.create()
+            _journal.update(self.store, stop={"token": token, "left_by": self.state["left_by"]})
+
+    def _kill(self) -> bool:
+        try:
+            report = _stopping.stop(
+                self.selection, self.policy, self.check, self.params["wait"], self.state["token"], self._remember
+            )
+        except OpsError as error:
+            self._keep("processes", error.details)
+            if not error.details.get("waiting_for"):
+                self._forget()
+            raise OpsError(str(error)) from None
+        self.state["token"] = report.pop("resume", None)
+        self._keep("processes", report)
+        return bool(report["done"])
+
+    def _clean(self) -> None:
+        params = self.params
+        left_by, ignoring = self.state.pop("left_by"), self.state.pop("ignoring", ())
+        self._keep("shm", _shm.clean(params["shm_patterns"], params["shm_path"], left_by, self.check, ignoring))
+        self._forget()
+        if params["reject"] and not self.check:
+            with self.store.best_effort():
+                good = next((run for run in _runs.newest_first(self.store) if run.good), None)
+                _links.switch(self.store, good.spec.links if good else {}, good.release_folder if good else None)
+
+    def _forget(self) -> None:
+        if self.store.exists() and not self.check:
+            with self.store.best_effort():
+                _journal.update(self.store, stop={})
+
+    def _verify(self) -> bool:
+        params = self.params
+        if self.check:
+            self.state["gpus"] = _gpus.read(self.gpus, params["nvidia_smi"])
+            return True
+        waited = time.monotonic() - self.state.setdefault("gpus_since", time.monotonic())
+        wait = None if params["wait"] is None else max(0, self.began + params["wait"] - time.monotonic())
+        limits = (params["gpu_max_used_mib"], max(0, params["gpu_timeout"] - waited))
+        try:
+            report = _gpus.wait_free(
+                self.gpus, *limits, params["cuda_probe"], params["gpu_processes_only"], params["nvidia_smi"], wait
+            )
+        except OpsError as error:
+            self.state["gpus"] = self.redact.commands(error.details.get("gpus"))
+            raise OpsError(str(error)) from None
+        self.state["gpus"] = self.redact.commands(report["gpus"])
+        return bool(report["done"])
+
+    def _keep(self, part: str, report: dict[str, Any]) -> None:
+        for warning in report.pop("warnings", ()):
+            self.store.warn(self.redact(warning))
+        self.state[part] = self.redact.commands(report)

@@ -1,0 +1,153 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: job_stop
+short_description: Stop a job, clean its shared memory and prove its GPUs free
+version_added: 1.0.0
+author: [The dflash.ops maintainers]
+description:
+  - Does the work of M(dflash.ops.process_kill), M(dflash.ops.shm_clean) and M(dflash.ops.gpu_free_check) in one call,
+    with the same code, since the GPUs stand idle between calls.
+  - It also removes what libraries such as PyTorch and NCCL left of the killed job in C(/dev/shm), and keeps notes on
+    the host from which a later call finishes a stop that was cut off. A damaged record or a full disk never blocks it.
+  - Only O(jobs) selects managed runs, so list O(name) there to stop the job itself.
+extends_documentation_fragment:
+  - dflash.ops.attributes
+  - dflash.ops.job.pivot
+  - dflash.ops.stopping
+options:
+  name:
+    description: The job in whose state folder the notes are kept.
+    type: str
+    required: true
+  host:
+    default: localhost
+  state_dir:
+    description: The folder with the jobs' state. Runs under another folder are not selected.
+    default: ~/dflash-ops
+  shm_patterns:
+    description: Globs of shared memory to remove.
+    type: list
+    elements: str
+    default: []
+  shm_path:
+    description: The folder that O(shm_patterns) are in.
+    type: str
+    default: /dev/shm
+  gpus:
+    description: The GPUs to prove free. Unset is all, and V([]) is none.
+    type: raw
+  gpu_max_used_mib:
+    description: The memory that may stay in use on each GPU.
+    type: int
+    default: 512
+  gpu_timeout:
+    description: Seconds to wait for free GPUs.
+    type: float
+    default: 60
+  gpu_processes_only:
+    description: Judge the GPUs by their process lists alone.
+    type: bool
+    default: false
+  cuda_probe:
+    description: Also create a CUDA context on each GPU and allocate.
+    type: bool
+    default: false
+  nvidia_smi:
+    description: The path of C(nvidia-smi), if it is not on the C(PATH).
+    type: path
+  take_over:
+    description: Supersede whichever pivot has the job, in the name of O(pivot).
+    type: bool
+    default: false
+  owed:
+    description: The runs, by C(job) and C(id), that a rollback should bring back until a new run is good.
+    type: list
+    elements: dict
+    default: []
+  reject:
+    description:
+      - The id of a run that has failed. It loses its mark as good, and the links return to the last good run's.
+    type: str
+  prepare_only:
+    description: Only take the notes, and return RV(resume). This comes before M(dflash.ops.proxmox_pct_kill).
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Stop the trainer, however it was started
+  dflash.ops.job_stop:
+    name: train
+    jobs: [train]
+    programs: [train_dflash_pipeline.py, /root/run.sh]
+    shm_patterns: [dflash_shard_*]
+"""
+
+RETURN = r"""
+done:
+  description: Whether all three parts are finished.
+  returned: success
+  type: bool
+processes:
+  description: What M(dflash.ops.process_kill) returns.
+  returned: always, null until that part has begun
+  type: dict
+shm:
+  description: What M(dflash.ops.shm_clean) returns.
+  returned: always, null until that part has run
+  type: dict
+gpus:
+  description: The C(gpus) that M(dflash.ops.gpu_free_check) returns. Check mode only reads them.
+  returned: always, null until that part has begun
+  type: list
+  elements: dict
+last_line:
+  description: The last line of the job's log.
+  returned: when not done
+  type: str
+resume:
+  description: What to give as O(resume) to carry on. Its content is private.
+  returned: when not done
+  type: dict
+hints:
+  description: The task's warnings, as data.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import _errors, _options, _stopping, _teardown
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            **_stopping.ARGUMENT_SPEC,
+            **_options.JOB,
+            **_options.PIVOT,
+            "shm_patterns": {"type": "list", "elements": "str", "default": []},
+            "shm_path": {"type": "str", "default": "/dev/shm"},
+            "gpus": {"type": "raw"},
+            "gpu_max_used_mib": {"type": "int", "default": 512},
+            "gpu_timeout": {"type": "float", "default": 60},
+            "gpu_processes_only": {"type": "bool", "default": False},
+            "cuda_probe": {"type": "bool", "default": False},
+            "nvidia_smi": {"type": "path"},
+            "take_over": {"type": "bool", "default": False},
+            "owed": {"type": "list", "elements": "dict", "default": []},
+            "reject": {"type": "str"},
+            "prepare_only": {"type": "bool", "default": False},
+        },
+        supports_check_mode=True,
+    )
+    _errors.finish(module, lambda: _teardown.stop(module.params, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()
