@@ -1,0 +1,13 @@
+---
+- name: Hook
+  block:
+    - name: Find the hook {{ __phase.title }}
+      dflash.ops.role_step:
+        step: hook
+      register: __hook
+
+    - name: Run the hook {{ __phase.title }}
+      ansible.builtin.include_tasks: "{{ __hook.then }}"
+  rescue:
+    - name: Record the failure
+      ansible.builtin.import_tasks: rescue.yml

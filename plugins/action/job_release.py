@@ -1,0 +1,19 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils import _shipping
+from ..plugin_utils._module_action import ModuleAction
+from ..plugin_utils._settings import Settings
+
+
+class ActionModule(ModuleAction):
+    """Reads ``src`` on the controller, and sends the module what the host lacks of it."""
+
+    def act(self) -> dict[str, Any]:
+        options = self.options()
+        source = {f"deploy_{name}": options.pop(name, None) for name in _shipping.SOURCE_OPTIONS}
+        return _shipping.ship(self, Settings(source.get), lambda more: self.module("job_release", {**options, **more}))

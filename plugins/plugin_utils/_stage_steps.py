@@ -1,0 +1,99 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The steps that come before anything is stopped."""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.playbook.helpers import load_list_of_blocks
+
+from ..module_utils._errors import OpsError
+from ..module_utils._runs import ROLLBACK_DEPTH
+from ..module_utils._text import printable
+from . import _settings, _shipping, _source
+from ._step import Step
+
+_SURVEY = ("gpus", "shm", "current", "runs", "owed", "hand_started", "differs", "release")
+
+
+def stage(step: Step) -> dict[str, Any]:
+    """Ship and check the code, and survey the host."""
+    settings = step.settings
+    options = {**_check_options(step), **settings.prefixed("deploy", "links", "check_command", "check_timeout", "keep")}
+    if not step.plan and not settings["launch_command"]:
+        options["gpus"] = settings["job_gpus"] or []  # Code can be staged where nothing is meant to run yet.
+    with step.reaching_host():
+        result = _shipping.ship(
+            step.action, settings, lambda more: step.call("job_release", {**options, **_claim(step), **more})
+        )
+    step.hint(*result.get("hints", ()))
+    return _note_survey(step, result)
+
+
+def check(step: Step) -> dict[str, Any]:
+    """The same for code that is on the host already: the staged release, or that of the run to go back to."""
+    order = step.record.get("order", {})
+    options = {**_check_options(step), **step.job(order.get("job")), "from_run": order.get("id")}
+    return _note_survey(step, step.call("job_check", {**options, **_claim(step)}))
+
+
+def list_runs(step: Step) -> dict[str, Any]:
+    step.record["history"] = step.call("job_info", {**step.job(), "runs": ROLLBACK_DEPTH})["runs"]
+    step.record["run"] = next(iter(step.record["history"]), None)
+    return {}
+
+
+def _check_options(step: Step) -> dict[str, Any]:
+    settings, playbook = step.settings, step.plan.get("playbook")
+    step.warn(*_settings.misspelt(step.action.variables), *settings.check_all())
+    if playbook in ("pivot", "launch"):
+        settings.required("launch_command")
+    if playbook in ("pivot", "rollback"):
+        step.record["hooks"] = {hook: _check_hook(step, hook) for hook in _settings.HOOKS if settings[hook]}
+    step.record["sets_aside"] = bool(settings["stop_set_aside"])
+    return {
+        **step.job(),
+        **settings.run(),
+        **selection(step),
+        "ranks": step.record.get("ranks"),
+        "nvidia_smi": settings["job_nvidia_smi"],
+        "set_aside": settings["stop_set_aside"],
+    }
+
+
+def selection(step: Step) -> dict[str, Any]:
+    """What has to be gone before the job starts, which always includes the job itself."""
+    options = step.settings.selection()
+    return {**options, "jobs": list(dict.fromkeys([step.settings["job_name"], *options["jobs"]]))}
+
+
+def _claim(step: Step) -> dict[str, Any]:
+    return (
+        {"pivot": step.plan["pivot"], "pivot_age": time.time() - step.plan["began"]} if step.plan.get("pivot") else {}
+    )
+
+
+def _note_survey(step: Step, result: dict[str, Any]) -> dict[str, Any]:
+    step.record.update(
+        survey={key: result.get(key) for key in _SURVEY}, run=result["current"], staged=result["changed"]
+    )
+    return result
+
+
+def _check_hook(step: Step, variable: str) -> str:
+    """Load a hook now: Ansible abandons the whole play at a task file that it cannot parse."""
+    action = step.action
+    path = _source.locate(variable, step.settings[variable], action.search_path)
+    try:
+        tasks = action._loader.load_from_file(path) or []
+        if not isinstance(tasks, list):
+            raise OpsError(f"{variable}: {path} is not a list of tasks")
+        load_list_of_blocks(
+            tasks, action._task.get_play(), variable_manager=action._task.get_variable_manager(), loader=action._loader
+        )
+    except AnsibleError as error:
+        raise OpsError(f"{variable}: cannot load {path}: {printable(str(error))}") from None
+    return path

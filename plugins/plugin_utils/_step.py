@@ -1,0 +1,173 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""One host's part in one task of a role: its record on the board, its module calls, and its turns at waiting."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Iterator, Mapping
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
+
+from ..module_utils._errors import OpsError
+from ..module_utils._text import printable
+from . import _values
+from ._action import Action
+
+IDLE = "idle.yml"
+# All in seconds.
+_SLICE = 4
+_FIRST_LOOK = 0.5
+_PROGRESS_EVERY = 3
+_CALL_DEADLINE = 900
+_KEEP_ALIVE = "-o ServerAliveInterval=10 -o ServerAliveCountMax=3"
+
+
+class NoAnswer(OpsError):
+    """The host did not say what happened, so its state is unknown."""
+
+
+class Step:
+    """Under one of our playbooks there is a ``plan`` and a ``phase``. In anyone else's, both are empty."""
+
+    def __init__(self, action: Action) -> None:
+        self.action = action
+        self.host = action.host
+        self.settings = action.settings
+        self.board = action.board
+        self.plan: dict[str, Any] = self.board.read("plan") or {}
+        self.phase: dict[str, Any] = _values.plain(action.variables.get("__phase") or {}) if self.plan else {}
+        self.record: dict[str, Any] = self.board.read("host", self.host) or {}
+        self._controller = os.getppid()
+        with suppress(KeyError, AnsibleError):
+            # Otherwise a host that drops off the network would hold its worker for hours.
+            connection = action._connection
+            connection.set_option("ssh_extra_args", f"{connection.get_option('ssh_extra_args') or ''} {_KEEP_ALIVE}")
+
+    def save(self) -> None:
+        self.board.write("host", self.record, self.host)
+
+    @property
+    def recovering(self) -> bool:
+        return bool(self.phase.get("recovery"))
+
+    def takes_part(self) -> bool:
+        """The barrier: a phase begins on no host if an earlier one failed on any."""
+        if not self.plan:
+            return True
+        if self.host not in self.phase.get("hosts", self.plan["hosts"]):
+            return False
+        if self.recovering:
+            return not self.record.get("given_up")
+        dropped = set(self.plan["hosts"]) - set(self.action.variables["ansible_play_hosts"])
+        failed_before = any(int(number) < self.phase.get("number", 0) for number in self.board.names("failed"))
+        return not (failed_before or (dropped and "number" in self.phase))
+
+    def called_off(self) -> bool:
+        """Whether another host's failure has made waiting pointless."""
+        return bool(self.plan) and not self.recovering and bool(self.board.names("failed"))
+
+    def fail(self, error: OpsError) -> None:
+        """Record the host's first failure, and its first while recovering."""
+        evidence = {key: error.details[key] for key in ("traceback", "tail", "superseded") if error.details.get(key)}
+        failure = {
+            "phase": self.phase.get("name", self.plan.get("first_phase")),
+            "msg": str(error),
+            "at": time.time(),
+            **evidence,
+        }
+        self.record.setdefault("recovery_failure" if self.recovering else "failure", failure)
+        if isinstance(error, NoAnswer) or evidence.get("superseded"):
+            self.record.update(unknown=True, unreachable=error.details.get("lost", False), given_up=self.recovering)
+        self.save()
+        self.board.write("failed", True, str(self.phase.get("number", 0)))
+
+    def hint(self, *hints: str) -> None:
+        self.record["hints"] = list(dict.fromkeys([*self.record.get("hints", []), *hints]))
+
+    def warn(self, *warnings: str) -> None:
+        self.hint(*warnings)
+        for warning in warnings:
+            Display().warning(warning)
+
+    def job(self, name: str | None = None) -> dict[str, Any]:
+        """The options that name a job on this host."""
+        return {
+            "name": name or self.settings.required("job_name"),
+            "host": self.host,
+            "state_dir": self.settings["job_state_dir"],
+        }
+
+    def call(self, module: str, options: Mapping[str, Any], on_node: bool = False) -> dict[str, Any]:
+        """Run a module, and raise its failure."""
+        if os.getppid() != self._controller:
+            raise OpsError("the controller has been killed")
+        with self.reaching_host():
+            result = self.action.module(module, options, on_node)
+        result.pop("invocation", None)
+        self.hint(*result.get("hints", ()))
+        if "module_stderr" in result:
+            said = f"{result['module_stdout']}{result['module_stderr']}".strip()[-300:] or result["msg"]
+            raise NoAnswer(f"{module} ended without a result: {printable(said)}")
+        self.record.update(unknown=False, unreachable=False)
+        if result.pop("failed", False):
+            result.pop("exception", None)
+            raise OpsError(result.pop("msg"), **result)
+        return result
+
+    @contextmanager
+    def reaching_host(self) -> Iterator[None]:
+        """Turn a lost connection into an ordinary failure, which unlike Ansible's own can be rescued."""
+        seconds = int(_CALL_DEADLINE + self.settings["deploy_check_timeout"])
+
+        def give_up(*_: object) -> None:
+            raise NoAnswer(f"the host gave no answer in {seconds} s")
+
+        if not self.action._task.timeout:
+            signal.signal(signal.SIGALRM, give_up)
+            signal.alarm(seconds)
+        try:
+            yield
+        except AnsibleConnectionFailure as error:
+            raise NoAnswer(f"unreachable: {printable(str(error).strip())}", lost=True) from None
+        except AnsibleError as error:
+            stopped = type(error).__name__ == "ContainerStopped"
+            raise NoAnswer(printable(str(error).strip(), 1000), container_stopped=stopped) from None
+        finally:
+            if not self.action._task.timeout:
+                signal.alarm(0)
+
+    @property
+    def batches(self) -> int:
+        """How many turns it takes until every host of this task has had a worker."""
+        variables = self.action.variables
+        hosts = self.phase.get("hosts") or self.plan.get("hosts") or variables["ansible_play_batch"]
+        forks = int(variables.get("ansible_forks") or 1)
+        return -(-len(hosts) // min(forks, int(self.action._task.throttle or forks)))
+
+    def take_turn(
+        self, progress: dict[str, Any], attempt: Callable[[float], str | None], stoppable: bool = False
+    ) -> bool:
+        """Call ``attempt`` with a few seconds at a time until it has nothing left to wait for. Returns whether so.
+
+        With more hosts than forks, a host gives its worker up after a turn, since those in the queue may be the
+        ones that it waits for. Turns lengthen with the wait, which keeps the number of rounds small.
+        """
+        first = "since" not in progress
+        since = progress.setdefault("since", time.time())
+        crowded = self.batches > 1
+        turn = _FIRST_LOOK if first else max(1, (time.time() - since) / 10 / self.batches)
+        turn_ends = time.time() + turn
+        while waiting_for := attempt(min(_SLICE, turn) if crowded else _SLICE):
+            if time.time() - progress.get("told", since) >= _PROGRESS_EVERY:
+                progress["told"] = time.time()
+                Display().display(
+                    printable(f"{self.host}: {time.time() - since:.0f} s, waiting for {waiting_for}", 400)
+                )
+            if (crowded and time.time() >= turn_ends) or (stoppable and self.called_off()):
+                return False
+        return True

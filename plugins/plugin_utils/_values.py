@@ -1,0 +1,177 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Values as people type them in YAML, INI, ``-e`` and surveys. Each reader gives the clean form or a ValueError."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+
+_BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
+    **dict.fromkeys(("false", "no", "off", "n", "0"), False),
+}
+
+
+def plain(value: Any) -> Any:
+    """Built-in types in place of Ansible's tagged, lazy and vaulted ones. A date becomes its text."""
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, range)):
+        return [plain(item) for item in value]
+    if isinstance(value, (int, float)):
+        return int(value) if isinstance(value, int) else float(value)
+    return str.__str__(str(value))
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def text(value: Any) -> str:
+    if isinstance(value, bool):
+        raise ValueError("YAML read it as a boolean: put it in quotes")
+    if not isinstance(value, (str, int, float)):
+        raise ValueError(f"expected text, not {'a mapping' if isinstance(value, dict) else 'a list or nothing'}")
+    if "\0" in str(value):
+        raise ValueError("it holds a NUL character")
+    return str(value)
+
+
+def word(value: Any) -> str:
+    return text(value).strip()
+
+
+def boolean(value: Any) -> bool:
+    try:
+        return _BOOLEANS[str(value).strip().lower()]
+    except KeyError:
+        raise ValueError(f"expected true or false, not {value!r}") from None
+
+
+def seconds(value: Any) -> float:
+    try:
+        number = float(text(value))
+    except ValueError:
+        number = -1
+    if not 0 <= number < math.inf:
+        raise ValueError(f"expected a number, 0 or more and with no unit, not {value!r}")
+    return number
+
+
+def count(value: Any) -> int:
+    if not seconds(value).is_integer():
+        raise ValueError(f"expected a whole number, not {value!r}")
+    return int(seconds(value))
+
+
+def port(value: Any) -> int:
+    if not 0 < count(value) < 65536:
+        raise ValueError(f"expected a port from 1 to 65535, not {value!r}")
+    return count(value)
+
+
+def regex(value: Any) -> str:
+    try:
+        re.compile(text(value))
+    except re.error as error:
+        raise ValueError(f"{value!r} is not a valid regex: {error}") from None
+    return text(value)
+
+
+def url(value: Any) -> str:
+    parts = urlsplit(word(value))
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.username:
+        raise ValueError("expected a URL such as http://127.0.0.1:8000/health, with no user name")
+    return word(value)
+
+
+def lines(value: Any) -> list[str]:
+    """A list whose items may hold commas and spaces, as paths and regexes do. Text is one item a line."""
+    value = _quoted_list(value)
+    if isinstance(value, list):
+        return [text(item) for item in value]
+    return [line.strip() for line in text(value).splitlines() if line.strip()]
+
+
+def names(value: Any) -> list[str]:
+    """A list of names or globs. Text may separate them with commas."""
+    if isinstance(value, str) and re.fullmatch(r"\[[^\[\]'\"]*\]", value.strip()):
+        value = value.strip()[1:-1]
+    value = _quoted_list(value)
+    if isinstance(value, list):
+        return [word(item) for item in value]
+    return [name.strip() for name in re.split(r"[,\n]", text(value)) if name.strip()]
+
+
+def command(value: Any) -> str | list[str]:
+    value = _quoted_list(value)
+    return [text(item) for item in value] if isinstance(value, list) else word(value).replace("\r\n", "\n")
+
+
+def arguments(value: Any) -> list[str]:
+    """Text is split as a shell would split it, and nothing in it is expanded or run."""
+    words = command(value)
+    return words if isinstance(words, list) else shlex.split(words)
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """A mapping, or text that is one: ``{a: b}`` or ``a=b c=d``. No error quotes it, since it may be secret."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        try:
+            value = plain(yaml.safe_load(value))
+        except yaml.YAMLError:
+            raise ValueError(
+                "it starts with { but is not valid JSON or YAML; after -e, give the whole as JSON"
+            ) from None
+    elif isinstance(value, str) and all("=" in pair for pair in shlex.split(value)):
+        value = dict(pair.split("=", 1) for pair in shlex.split(value))
+    if not isinstance(value, dict):
+        raise ValueError("expected a mapping, or text such as NAME=value OTHER=value")
+    return {word(key): item for key, item in value.items()}
+
+
+def text_mapping(value: Any) -> dict[str, str]:
+    return {key: text(item) for key, item in mapping(value).items()}
+
+
+def environment(value: Any) -> dict[str, str | None]:
+    """A null takes a name out again."""
+    env: dict[str, str | None] = {}
+    for position, (name, item) in enumerate(mapping(value).items(), 1):
+        if not re.fullmatch(r"[A-Za-z_]\w*", name) or name.startswith("DFLASH_OPS_"):
+            raise ValueError(f"the name of entry {position} cannot be an environment variable of the job")
+        try:
+            env[name] = None if item is None else text(item)
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+    return env
+
+
+def shared_paths(value: Any) -> dict[str, str]:
+    """Each path in the release with its storage, which is empty for the default. A list may mix both forms."""
+    if isinstance(value, dict) or (isinstance(value, str) and value.lstrip().startswith("{")):
+        items: list[Any] = [mapping(value)]
+    else:
+        items = value if isinstance(value, list) else names(value)
+    pairs = [pair for item in items for pair in (item.items() if isinstance(item, dict) else [(item, None)])]
+    return {word(path): "" if target is None else word(target) for path, target in pairs}
+
+
+def _quoted_list(value: Any) -> Any:
+    """INI files and ``-e name=value`` pass a list such as ``["a", "b"]`` as text."""
+    if isinstance(value, str) and re.match(r"\s*\[\s*['\"\]]", value):
+        try:
+            return plain(ast.literal_eval(value.strip()))
+        except (ValueError, SyntaxError):
+            pass
+    return value
