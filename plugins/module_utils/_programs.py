@@ -93,14 +93,14 @@ _TOOLS = {
 _FILTERS = _names("tee cat grep egrep sed awk gawk mawk tr cut ts gzip pigz zstd xz logger systemd-cat rotatelogs")
 _SESSION_HOSTS = _names("sshd sshd-session dropbear mosh-server tmux screen SCREEN zellij login systemd init")
 _GATEWAYS = _names("unshare nsenter lxc-attach")
-"""Launchers whose program runs in another container, which no pattern should reach through them."""
+"""Launchers whose program runs in another container, where no pattern should reach."""
 _ONLOOKERS = (
     _FILTERS
     | _GATEWAYS
     | _names(
-        "vi vim view vimdiff nvim gvim nano pico emacs emacsclient micro hx kak joe mcedit ed code code-server sudoedit "
+        "vi vim view vimdiff nvim gvim nano pico emacs emacsclient micro hx kak joe mcedit ed code code-server "
         "less more most pager man bat batcat head tail multitail lnav watch inotifywait entr journalctl diff wc "
-        "fgrep rg ag ack find xargs ps pgrep pkill pidwait top htop lsof strace gdb py-spy "
+        "sudoedit fgrep rg ag ack find xargs ps pgrep pkill pidwait top htop lsof strace gdb py-spy "
         "ssh autossh mosh-client scp sftp rsync cp mv tar git docker podman kubectl pct "
         "ansible ansible-playbook ansible-runner py_compile compileall pylint flake8 ruff black mypy pyright"
     )

@@ -49,12 +49,23 @@ class Watch:
         )
         return True
 
-    def note_restart_meanwhile(self, process: Process, longest_stop: float) -> bool:
-        """A new match that a resumed stop finds may instead be more work: older, launched, or from long after."""
-        progress = self._progress
+    def catch_up(self, longest_stop: float) -> bool:
+        """Make a call's first scan, and say whether it found more to stop.
+
+        A new match is a restart only if it was started by hand during a stop that can still be under way.
+        """
+        tracker, progress = self._tracker, self._progress
         is_recent = progress.stage != NEW and now() < progress.began + longest_stop
-        is_newer = started(process) >= progress.began - _CLOCK_TICK
-        return is_recent and is_newer and not self._tracker.table.run_of(process) and self.note_restart(process)
+
+        def is_restart(process: Process) -> bool:
+            is_newer = started(process) >= progress.began - _CLOCK_TICK
+            return is_recent and is_newer and not tracker.table.run_of(process) and self.note_restart(process)
+
+        earlier, progress.restart = progress.restart, ""
+        has_new_work = bool(tracker.scan(is_restart))
+        if is_recent and not has_new_work:  # New work may be the very wrapper that the earlier failure named.
+            progress.restart = earlier or progress.restart
+        return has_new_work
 
     def warn_of_survivor(self) -> None:
         for parent in self._tracker.members(PARENT)[:1]:

@@ -99,8 +99,7 @@ class _Stop:
         return {**self.result(), "changed": bool(members), "stopped": _listed(members), "stopped_count": len(members)}
 
     def run(self, wait: float) -> dict[str, Any]:
-        longest = self.policy.grace + self.policy.timeout
-        has_new_work = self.tracker.scan(lambda process: self.watch.note_restart_meanwhile(process, longest))
+        has_new_work = self.watch.catch_up(self.policy.grace + self.policy.timeout)
         if has_new_work or self.progress.stage == NEW:
             if not self.progress.members:
                 return self.result()

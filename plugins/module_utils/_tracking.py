@@ -171,9 +171,9 @@ class Tracker:
             progress.warn(warning)
 
     def _note_own_groups(self, found: Found) -> None:
-        shared = {process.stat.pgid for process in self.table if process.pid not in found.reasons}
-        shared.update(supervisor.stat.pgid for supervisor in found.supervisors)
-        self._own_groups = {leader.pid for leader in self.progress.leaders} - shared
+        groups = {leader.pid for leader in self.progress.leaders}
+        others = (process for process in self.table if process.stat.pgid in groups and process.pid not in found.reasons)
+        self._own_groups = groups - {process.stat.pgid for process in (*others, *found.supervisors) if process.alive()}
 
     def _below(self, roots: list[Process], processes: list[Process]) -> list[Process]:
         pids = {root.pid for root in roots}

@@ -99,7 +99,7 @@ def test_nested_and_entered_processes_and_managed_jobs_are_found_but_never_init(
     owners = node.run(f'python3 -c "{which}" $(pgrep -xf "sleep 100[123]") $$ 4000000').stdout
 
     managed = kill(node, vmid=200, jobs=["dflash"], host="ct200", state_dir="~/dflash-ops")
-    rest = kill(node, vmid=200, regexes=["^sleep 100[13]", "^/sbin/init "])
+    rest = kill(node, vmid=200, regexes=["^sleep 100[13]"], programs=["/sbin/ini?"])
 
     assert owners.split() == ["200", "200", "200", "None", "None"]
     assert [(entry["command"], entry["job"]) for entry in managed["stopped"]] == [("sleep 1002", "dflash")]

@@ -43,7 +43,10 @@ def test_a_restart_between_two_calls_fails_the_second(yard):
     again = yard.pid("again")
 
     with pytest.raises(OpsError, match=f"as pid {again} .*twice.sh"):
-        yard.stop("train.py", resume=tokens[-1])
+        yard.stop("train.py", resume=tokens[-1], remember=tokens.append)
+
+    yard.stop("train.py", "twice.sh", resume=tokens[-1])
+    assert not yard.living()
 
 
 def test_a_parent_that_stays_gets_a_warning(yard):
