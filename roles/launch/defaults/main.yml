@@ -1,0 +1,3 @@
+---
+# Written by `make docs` from meta/variables.yml. Edit that file instead.
+launch_ready_timeout: 600
