@@ -7,6 +7,7 @@ from __future__ import annotations
 import sys
 from typing import Sequence
 
+from ._errors import OpsError
 from ._gpu_children import Answer, run_together
 from ._text import printable
 
@@ -39,6 +40,16 @@ call("cuMemAlloc_v2", ctypes.byref(memory), size)
 call("cuMemsetD8_v2", memory, 1, size)
 call("cuCtxSynchronize")
 """
+
+
+def require_library() -> None:
+    """What can be known while the old job still has the GPUs."""
+    import ctypes
+
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError as error:
+        raise OpsError(f"the CUDA probe cannot run: {error}. Install the driver's libraries, or turn it off") from None
 
 
 def failures(uuids: Sequence[str]) -> dict[str, str]:

@@ -67,6 +67,8 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     """What runs here now, what a stop would take, and how that differs from ``spec``."""
     gpus = _gpus.read(spec.gpus, params["nvidia_smi"])
     _refuse_shared_gpus(store, gpus, table)
+    if gpus and params["cuda_probe"]:
+        _cuda_probe.require_library()
     _set_aside.check_paths(store, params["set_aside"])
     if spec.shm:
         _shm.check_path(params["shm_path"])
