@@ -20,7 +20,7 @@ deploy_src: "{{ demo_checkout }}/examples/pipeline"
 stop_programs: ["{{ demo_folder }}/by-hand/{{ inventory_hostname }}/run.sh"]
 stop_shm_patterns: [dflash_shard_*]
 
-launch_command: ./run.sh {{ demo_role }} --shm-dir {{ stop_shm_path }} --minutes 5
+launch_command: ./run.sh {{ demo_role }} --shm-dir {{ stop_shm_path | quote }} --minutes 5
 launch_env:
   SIMULATED_GPUS: "{{ demo_folder }}/gpus"
 launch_ready_timeout: 60

@@ -1,0 +1,22 @@
+---
+# One torchrun job over two hosts. Each run is told its rank, the host count and the first host's address.
+all:
+  hosts:
+    node-1.example:
+    node-2.example:
+  vars:
+    job_name: ddp
+    job_python: ~/venv/bin/python
+    job_metrics:
+      loss: loss=([0-9.]+)
+
+    deploy_src: "{{ inventory_dir }}/../../examples/torchrun"
+    deploy_shared_paths: [checkpoints]
+
+    stop_programs: [train_ddp.py]
+
+    launch_command: >-
+      torchrun --nnodes "$DFLASH_HOST_COUNT" --node-rank "$DFLASH_RANK"
+      --master-addr "$DFLASH_FIRST_ADDR" --master-port 29500 --nproc-per-node 1 train_ddp.py
+    # Every rank logs this. The master port would not do: it listens before any peer has joined.
+    launch_ready_log: step=1\b
