@@ -139,6 +139,10 @@ options:
   nvidia_smi:
     description: The path of C(nvidia-smi), if it is not on the C(PATH).
     type: path
+  cuda_probe:
+    description: The stop will run the CUDA probe, so check that the driver's library is there.
+    type: bool
+    default: false
   set_aside:
     description: Paths that M(dflash.ops.job_set_aside) will be given, to be checked now.
     type: list

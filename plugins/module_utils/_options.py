@@ -44,6 +44,7 @@ RUN: Options = {
 FROM_RUN: Options = {"from_run": {"type": "str"}}
 CHECKS: Options = {
     "nvidia_smi": {"type": "path"},
+    "cuda_probe": {"type": "bool", "default": False},
     "set_aside": {"type": "list", "elements": "str", "default": []},
     "pivot_age": {"type": "float", "default": 0},
 }

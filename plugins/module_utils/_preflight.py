@@ -10,6 +10,7 @@ from typing import Any, Mapping, Sequence
 
 from . import (
     _command_checks,
+    _cuda_probe,
     _gpus,
     _hints,
     _journal,

@@ -60,7 +60,7 @@ def _check_options(step: Step) -> dict[str, Any]:
         **selection(step),
         "ranks": step.record.get("ranks"),
         "nvidia_smi": settings["job_nvidia_smi"],
-        "set_aside": settings["stop_set_aside"],
+        **settings.prefixed("stop", "cuda_probe", "set_aside"),
     }
 
 
