@@ -12,6 +12,7 @@ from ._text import printable
 
 _TAIL_BYTES_PER_LINE = 1024
 _MOST_TAIL_BYTES = 4 << 20
+_END_OF_LONG_LINE = 1000
 _TRACEBACK = "Traceback (most recent call last):"
 _TRACEBACK_LINES = 40
 _SECRET_NAME = re.compile(r"TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|(?:\b|_)KEY(?:\b|_)", re.IGNORECASE)
@@ -32,6 +33,7 @@ class Redactor:
             for line in map(str.strip, value.splitlines())
             if (len(line) >= 4 if _SECRET_NAME.search(name) else len(line) >= 8 and not _NUMBER.fullmatch(line))
         }
+        self.longest = max(map(len, self._names), default=0)
 
     def __call__(self, text: str) -> str:
         if not self._names:
@@ -89,4 +91,4 @@ class Log:
         except OSError:
             return ""
         # The first line is cut, and could hold part of a hidden value.
-        return (text.partition("\n")[2] or text[len(text) // 2 :]) if start else text
+        return (text.partition("\n")[2] or "..." + text[self._redact.longest :][-_END_OF_LONG_LINE:]) if start else text

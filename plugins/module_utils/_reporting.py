@@ -7,21 +7,46 @@ from __future__ import annotations
 import itertools
 from typing import Any, Mapping
 
-from . import _runs
+from . import _metrics, _runs, _status
+from ._errors import OpsError
 from ._processes import Table
+from ._runs import Run
 from ._store import Store
+from ._text import printable
 
 
 def report(params: Mapping[str, Any]) -> dict[str, Any]:
     """The module job_info."""
-    store = Store.of(params)
-    live = _runs.processes_by_run(store, Table())
+    if params["runs"] < 0 or params["lines"] < 0:
+        raise OpsError("runs and lines must be 0 or more")
+    store, table = Store.of(params), Table()
+    patterns = _metrics.compile_patterns(params["metrics"])
+    result = {"status": _status.read(store, table, params)} if params["status"] else {}
+    live = _runs.processes_by_run(store, table)
     variants: list[dict[str, Any]] = []
     runs = []
-    for run in itertools.islice(_runs.newest_first(store), max(params["runs"], 0)):
+    for run in _chosen(store, params["run"], params["runs"]):
         identity = run.spec.identity()
         if identity not in variants:
             variants.append(identity)
-        seen = run.observe(live.get(run.id, []))
-        runs.append({**seen, "variant": variants.index(identity), "replaced": run.record["replaced"]})
-    return {"changed": False, "runs": runs, "hints": store.warnings}
+        seen = _status.observe(run, live.get(run.id, []))
+        seen.update(variant=variants.index(identity), replaced=run.record["replaced"])
+        if params["lines"]:
+            seen["tail"] = run.log.tail(params["lines"])
+        if patterns:
+            with store.best_effort():
+                seen["metrics"] = _metrics.measure(run.log.path, patterns, growing=seen["state"] in _runs.LIVE)
+        runs.append(seen)
+    return {**result, "changed": False, "runs": runs, "hints": store.warnings}
+
+
+def _chosen(store: Store, wanted: str | None, count: int) -> list[Run]:
+    """A run that is asked for by name must be readable: an older one in its place would mislead."""
+    if not wanted:
+        return list(itertools.islice(_runs.newest_first(store), count))
+    names = _runs.names(store)
+    named = names if wanted == "current" else [name for name in names if name.partition("_")[2] == wanted]
+    if named:
+        return [Run(store, named[0])]
+    labelled = (run for run in _runs.newest_first(store) if wanted in (run.spec.label, printable(run.spec.label)))
+    return list(itertools.islice(labelled, count))

@@ -9,30 +9,218 @@ short_description: Report on a job's runs
 version_added: 1.0.0
 author: [The dflash.ops maintainers]
 description:
-  - Describes the newest runs of a job on this inventory host, and changes nothing.
+  - Describes the runs of a job on this inventory host, with the ends of their logs and their metrics on request.
+  - It changes and creates nothing, and does not fail because a job has crashed.
+  - Where a job has printed a value of its environment, the result has C(<NAME>) in its place.
 extends_documentation_fragment:
   - dflash.ops.attributes
   - dflash.ops.job
 options:
   runs:
-    description: How many runs to describe.
+    description: How many runs to describe, at most.
     type: int
     default: 1
+  run:
+    description:
+      - Describe only the run with this id, or else those with this label. V(current) is the newest run.
+      - The task fails if the record of the run with that id, or of the current run, cannot be read.
+    type: str
+  lines:
+    description: How many of the last lines of each run's log to return. At most its last 4 MiB are read.
+    type: int
+    default: 0
+  metrics:
+    description:
+      - Regexes by name, searched for in every line of each run's log. This reads the whole log.
+      - The value is the first group that matched, or with no group the last number in the match.
+    type: dict
+    default: {}
+  status:
+    description: Also return RV(status). The options below apply only to that.
+    type: bool
+    default: false
+  gpus:
+    description: The GPUs to read, as indices or UUIDs. All by default, and V([]) for none.
+    type: raw
+  nvidia_smi:
+    description: The path of C(nvidia-smi), if it is not on the C(PATH).
+    type: path
+  shm_path:
+    description: A folder on the file system of the job's shared memory.
+    type: str
+    default: /dev/shm
+  programs:
+    description: Hand-started programs to list, matched as by M(dflash.ops.process_kill).
+    type: list
+    elements: str
+    default: []
+  regexes:
+    description: Hand-started command lines to list, likewise.
+    type: list
+    elements: str
+    default: []
+  users:
+    description: Other users whose processes may match.
+    type: list
+    elements: str
+    default: []
+  env:
+    description: A mapping of values to hide in the command lines of those processes, besides the current run's own.
+    type: raw
 """
 
 EXAMPLES = r"""
 - name: Read the trainer's state
   dflash.ops.job_info:
     name: train
+    status: true
   register: train
+
+- name: Read the throughput of the last two runs
+  dflash.ops.job_info:
+    name: train
+    runs: 2
+    metrics:
+      tok_s: tok/s=([0-9.]+)
+  register: laps
 """
 
 RETURN = r"""
 runs:
-  description: The runs, newest first.
+  description:
+    - The runs, newest first. One whose record cannot be read is left out, with a warning.
+    - The C(run) that other modules return has the fields from C(job) to C(restored_from).
   returned: success
   type: list
   elements: dict
+  contains:
+    job:
+      description: The job's name.
+      type: str
+    id:
+      description: The run's id, which all hosts that were started together share.
+      type: str
+      sample: 20260314-091502-1234f
+    state:
+      description:
+        - V(starting) until its ready checks hold, and then V(running).
+        - V(finished) if it ended by itself with status 0, and V(stopped) if it ended after a stop.
+        - V(crashed) if its main process failed or was killed, even if workers linger.
+        - V(lost) if it is gone with no exit status, as after a reboot.
+      type: str
+    stopping:
+      description: Whether it has been told to stop and is still there.
+      type: bool
+    good:
+      description: Whether it was confirmed as ready, which makes it a run that a rollback can go back to.
+      type: bool
+    failure:
+      description: Why the wait for it failed on this host, or null.
+      type: str
+    label:
+      description: Its label, which may be empty.
+      type: str
+    release:
+      description: The name of its release, or null for a job with no code.
+      type: str
+    command:
+      description: Its command and arguments, cut to 300 characters.
+      type: str
+    pid:
+      description: The pid that its main process has or had, or null if that never started.
+      type: int
+    process_count:
+      description: How many of its processes are alive, without the supervisor.
+      type: int
+    exit:
+      description: How its main process ended. Null while it runs, and if that is not known.
+      type: str
+      sample: signal SIGKILL
+    started_at:
+      description: When it started, in seconds since the epoch by the host's clock.
+      type: float
+    seconds:
+      description: How long it has run, or ran. For a lost run, until its log was last written.
+      type: float
+    log:
+      description: The path of its log.
+      type: str
+    origin:
+      description:
+        - C(commit) and C(dirty) describe the git checkout that its code came from, and are null if there was none.
+        - The roles add C(user), C(awx_job), and C(by), which is V(pivot), V(launch), V(rollback),
+          V(automatic rollback) or V(role).
+      type: dict
+    restored_from:
+      description: The id of the run that it brings back, or null.
+      type: str
+    waiting_for:
+      description: What a starting run has yet to do, or null.
+      type: str
+    log_bytes:
+      description: The size of its log, or null if that is gone.
+      type: int
+    log_age_seconds:
+      description: The time since its log was last written, or null if that is gone.
+      type: float
+    variant:
+      description: Within one result, runs of the same code, command, environment, GPUs and label share this number.
+      type: int
+    replaced:
+      description: The runs that were stopped to make way for it, each with C(job) and C(id).
+      type: list
+      elements: dict
+    tail:
+      description: The last lines of its log, without control characters.
+      returned: with O(lines)
+      type: list
+      elements: str
+    metrics:
+      description:
+        - For each metric that occurs in the log, C(last), C(median), C(count), C(skipped) and C(series).
+        - C(count) is of finite numbers, and C(skipped) of other matches. C(last) may be text such as V(nan) or V(inf).
+        - The median is exact up to 100,000 values, and beyond that comes from a random sample of that size.
+        - C(series) has up to 256 evenly spaced pairs of a value's position and the value.
+      returned: with O(metrics), if the log can be read
+      type: dict
+status:
+  description: How the job and its host stand now.
+  returned: with O(status)
+  type: dict
+  contains:
+    state:
+      description: The current run's state, V(never ran), or V(unknown) if its records cannot be used.
+      type: str
+    error:
+      description: Why the state is unknown, or null.
+      type: str
+    run:
+      description: The current run, with the fields of RV(runs) up to C(log_age_seconds), or null.
+      type: dict
+    last_line:
+      description: The last line of its log.
+      type: str
+    traceback:
+      description: For a crashed or lost run, the first Python traceback in the last 4 MiB of its log.
+      type: list
+      elements: str
+    lingering:
+      description: Up to 50 processes of the job that are not part of a live current run, as C(pid), C(user) and
+        C(command), which here is only the program's name.
+      type: list
+      elements: dict
+    hand_started:
+      description: Up to 50 topmost processes that match O(programs) or O(regexes), as C(pid), C(user) and C(command).
+      type: list
+      elements: dict
+    gpus:
+      description: Each GPU's C(index), C(uuid), C(name), C(used_mib), C(total_mib) and C(utilization). Null, with a
+        warning, if they cannot be read.
+      type: list
+      elements: dict
+    shm:
+      description: C(available_bytes) and C(total_bytes) of shared memory. Null, with a warning, if it cannot be read.
+      type: dict
 hints:
   description: The task's warnings, as data.
   returned: success
@@ -50,6 +238,12 @@ def main() -> None:
         argument_spec={
             **_options.JOB,
             "runs": {"type": "int", "default": 1},
+            "run": {"type": "str"},
+            "lines": {"type": "int", "default": 0},
+            "metrics": {"type": "dict", "default": {}},
+            "status": {"type": "bool", "default": False},
+            "nvidia_smi": _options.CHECKS["nvidia_smi"],
+            **{name: _options.RUN[name] for name in ("gpus", "shm_path", "programs", "regexes", "users", "env")},
         },
         supports_check_mode=True,
     )
