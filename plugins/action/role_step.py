@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
-from ..module_utils._errors import OpsError, describe
+from ..module_utils._errors import OpsError
 from ..module_utils._text import printable
 from ..plugin_utils import _launch_steps, _stage_steps, _stop_steps
 from ..plugin_utils._action import Action
@@ -30,6 +30,7 @@ _STEPS: dict[str, Callable[[Step], dict[str, Any]]] = {
     "confirm": _launch_steps.confirm,
     "hook": _hook,
 }
+_NEEDED_NEXT = {"stage": ("job_stop",), "check": ("job_stop",), "stop": ("job_start",), "start": ("job_wait",)}
 
 
 class ActionModule(Action):
@@ -42,10 +43,8 @@ class ActionModule(Action):
         if not step.takes_part():
             return {"skipped": True, "then": IDLE}
         try:
-            try:
+            with self.packing_ahead(_NEEDED_NEXT.get(name, ()) if step.plan.get("waves") else ()):
                 result = _STEPS[name](step)
-            except OSError as error:
-                raise OpsError(describe(error)) from None
         except OpsError as error:
             step.fail(error)
             # The summary shows the evidence, in a form that can be read.

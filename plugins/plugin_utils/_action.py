@@ -4,14 +4,16 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
 from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
 
 from ..module_utils._errors import OpsError, describe
 from ..module_utils._text import printable
@@ -104,6 +106,30 @@ class Action(ActionBase):
         if result.get("ansible_facts"):
             self._passed_on["ansible_facts"] = result.pop("ansible_facts")
         return dict(result)
+
+    @contextmanager
+    def packing_ahead(self, modules: Sequence[str]) -> Iterator[None]:
+        """Have Ansible pack modules that later tasks will run, in a process of its own while this task waits.
+
+        It packs each once a play, on first use, which takes about as long as a call and would keep the GPUs idle.
+        """
+
+        def pack() -> None:
+            Display().verbosity = 0
+            variables = {**self.variables, "ansible_python_interpreter": "python3"}
+            for name in modules:
+                with suppress(AnsibleError):
+                    self._configure_module(f"dflash.ops.{name}", {}, variables)
+
+        packer = multiprocessing.get_context("fork").Process(target=pack)
+        first = modules and self.board.once("packer", "-".join(modules), lambda: self.host) == self.host
+        if first:
+            packer.start()
+        try:
+            yield
+        finally:
+            if first:
+                packer.join()
 
     def send(self, data: bytes, path: str) -> None:
         """Append to a file on the host, as the user whom modules run as."""
