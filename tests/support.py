@@ -27,7 +27,7 @@ def wait_for(condition, what="the condition", timeout=60):
     return value
 
 
-def run_module(name, check=False, env=None, **options):
+def run_module(name, /, check=False, env=None, **options):
     """Run one of the collection's modules in a process of its own, and return its result."""
     arguments = {"ANSIBLE_MODULE_ARGS": {**options, "_ansible_check_mode": check}}
     done = subprocess.run(

@@ -8,10 +8,11 @@ import gzip
 import json
 import os
 import shutil
+import zlib
 from typing import IO, Mapping
 
 from . import _tree
-from ._errors import OpsError
+from ._errors import OpsError, describe
 from ._marker import absolute
 from ._releases import Release, stamp
 from ._store import Store
@@ -27,16 +28,19 @@ def build(folder: str, release_id: str, base: Release | None, parcel: IO[bytes],
     """
     old = base.intact() if base else {}
     sources = {_tree.content_hash(entry): f"{base.folder}/{path}" for path, entry in old.items()} if base else {}
-    with gzip.GzipFile(fileobj=parcel) as stream:
-        header = json.loads(stream.readline())
-        tree = {path: entry for path, entry in {**old, **header["changes"]}.items() if entry}
-        if _tree.release_id(_tree.bucket_digests(tree)) != release_id:
-            raise OpsError(_CHANGED_MEANWHILE)
-        _make_folders(folder, tree)
-        first_use = {_tree.content_hash(entry): f"{folder}/{path}" for path, entry in tree.items()}
-        for digest, size in header["contents"]:
-            _receive(stream, first_use[digest], digest, size)
-            sources[digest] = first_use[digest]
+    try:
+        with gzip.GzipFile(fileobj=parcel) as stream:
+            header = json.loads(stream.readline())
+            tree = {path: entry for path, entry in {**old, **header["changes"]}.items() if entry}
+            if _tree.release_id(_tree.bucket_digests(tree)) != release_id:
+                raise OpsError(_CHANGED_MEANWHILE)
+            _make_folders(folder, tree)
+            first_use = {_tree.content_hash(entry): f"{folder}/{path}" for path, entry in tree.items()}
+            for digest, size in header["contents"]:
+                _receive(stream, first_use[digest], digest, size)
+                sources[digest] = first_use[digest]
+    except (EOFError, ValueError, zlib.error, gzip.BadGzipFile):
+        raise OpsError("the code arrived incomplete or damaged: run it again") from None
     files = {f"{folder}/{path}": entry for path, entry in tree.items() if entry.startswith("f:")}
     for target, entry in files.items():
         source = sources[_tree.content_hash(entry)]
@@ -50,13 +54,29 @@ def build(folder: str, release_id: str, base: Release | None, parcel: IO[bytes],
 
 
 def stamps(folder: str, tree: Mapping[str, str]) -> dict[str, list[int] | None]:
-    return {path: stamp(f"{folder}/{path}") for path, entry in tree.items() if not entry.startswith("d:")}
+    return {path: stamp(f"{folder}/{path}") for path in tree}
 
 
-def make_shared_folders(store: Store, tree: Mapping[str, str]) -> None:
-    for path, entry in tree.items():
-        if entry.startswith("s:") and not os.path.exists(_shared_target(store, path, entry)):
-            os.makedirs(_shared_target(store, path, entry), exist_ok=True)
+def storage(store: Store, tree: Mapping[str, str]) -> dict[str, str]:
+    """Where each shared path leads."""
+    return {path: _shared_target(store, path, entry) for path, entry in tree.items() if entry.startswith("s:")}
+
+
+def make_storage(store: Store, tree: Mapping[str, str]) -> None:
+    for path, target in storage(store, tree).items():
+        try:
+            if not os.path.exists(target):
+                os.makedirs(target, exist_ok=True)
+        except OSError as error:
+            raise OpsError(f"deploy_shared_paths: cannot make the storage of {path}: {describe(error)}") from None
+
+
+def feign_storage(store: Store, release: Release) -> None:
+    """In check mode's throw-away release, an empty folder stands for storage that a real run would make."""
+    for path, target in storage(store, release.tree).items():
+        if not os.path.exists(target):
+            os.unlink(f"{release.folder}/{path}")
+            os.mkdir(f"{release.folder}/{path}")
 
 
 def _shared_target(store: Store, path: str, entry: str) -> str:

@@ -52,13 +52,24 @@ def run(argv: Sequence[str], folder: str, env: Mapping[str, str], timeout: float
         return child.returncode, out.read().decode(errors="replace")
 
 
-def interpreter_identity(spec: Spec) -> str:
+def interpreter_identity(spec: Spec, folder: str) -> str:
     """Changes when code that has compiled must be compiled again."""
     try:
-        path = os.path.realpath(spec.interpreter(spec.environment()))
+        env = spec.environment()
+        path = spec.interpreter(env)
     except OpsError:
         return ""
-    return f"{path} {os.stat(path).st_mtime_ns}"
+    if first_line(path).startswith(b"#!"):  # A shim, such as pyenv's, stays the same whichever Python it picks.
+        return _ask(path, "import sys; print(sys.version)", folder, env)
+    return f"{os.path.realpath(path)} {os.stat(path).st_mtime_ns}"
+
+
+def first_line(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.readline(256)
+    except PermissionError:
+        return b""
 
 
 def check_syntax(folder: str, paths: Iterable[str], spec: Spec) -> None:
@@ -67,16 +78,15 @@ def check_syntax(folder: str, paths: Iterable[str], spec: Spec) -> None:
     env = spec.environment()
     faults = [fault for path, kind in kinds.items() if kind == "shell" for fault in _shell_faults(folder, path, env)]
     python_files = [path for path, kind in kinds.items() if kind == "python"]
+    advice = "Mend it, or leave it out with deploy_exclude"
     if python_files:
         python = spec.interpreter(env)
-        argv = [python, "-I", "-S", "-W", "ignore", "-c", _COMPILE]
-        code, output = run(argv, folder, env, _COMPILE_SECONDS, json.dumps(python_files))
-        if code:
-            raise OpsError(f"the job's interpreter {python} does not run: {printable(output)}")
-        faults += json.loads(output.strip().rpartition("\n")[2])
+        if python_faults := json.loads(_ask(python, _COMPILE, folder, env, json.dumps(python_files))):
+            faults += python_faults
+            advice += f". If {python} is the wrong Python, set job_python"
     if faults:
         faults = [printable(fault) for fault in faults[:100]]
-        raise OpsError(f"the new code does not compile: {some(faults, separator='; ')}", faults=faults)
+        raise OpsError(f"the new code does not compile: {some(faults, separator='; ')}. {advice}", faults=faults)
 
 
 def run_gate(command: str, folder: str, spec: Spec, timeout: float) -> None:
@@ -86,7 +96,18 @@ def run_gate(command: str, folder: str, spec: Spec, timeout: float) -> None:
         raise OpsError(f"deploy_check_command {error}: mend it, or raise deploy_check_timeout") from None
     if code:
         tail = [shown(line) for line in Redactor(spec.env)(output).rstrip().split("\n")[-20:]]
-        raise OpsError(f"deploy_check_command exited with status {code}: {tail[-1]}", tail=tail)
+        raise OpsError(f"deploy_check_command exited with status {code}: {tail[-1] or 'no output'}", tail=tail)
+
+
+def _ask(python: str, program: str, folder: str, env: Mapping[str, str], feed: str = "") -> str:
+    """The last line that a program prints."""
+    try:
+        code, output = run([python, "-I", "-S", "-W", "ignore", "-c", program], folder, env, _COMPILE_SECONDS, feed)
+    except OpsError as error:
+        raise OpsError(f"the job's interpreter {python} {error}") from None
+    if code:
+        raise OpsError(f"the job's interpreter {python} does not run: {printable(output.strip())}")
+    return output.strip().rpartition("\n")[2]
 
 
 def _language(path: str) -> str | None:
@@ -95,8 +116,7 @@ def _language(path: str) -> str | None:
         return "python"
     if suffix not in ("", ".sh", ".bash"):
         return None
-    with open(path, "rb") as file:
-        first = file.readline(200)
+    first = first_line(path)
     shebang = _SHEBANG.match(first)
     if shebang:
         return "python" if shebang[1] == b"python" else "shell"
@@ -105,10 +125,15 @@ def _language(path: str) -> str | None:
 
 def _shell_faults(folder: str, path: str, env: Mapping[str, str]) -> list[str]:
     with open(f"{folder}/{path}", "rb") as file:
-        first = file.readline(4096)
-    if first.endswith(b"\r\n"):
-        return [f"{path}, line 1: has Windows (CRLF) line endings, which bash cannot run: save it with LF"]
-    if first.startswith(b"\xef\xbb\xbf"):
+        start = file.read(1 << 20)
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return [f"{path}, line 1: is in UTF-16, which bash cannot run: save it as UTF-8"]
+    if b"\0" in start:  # An installer with its archive attached.
+        return []
+    if b"\r\n" in start:
+        line = start.count(b"\n", 0, start.index(b"\r\n")) + 1
+        return [f"{path}, line {line}: has Windows (CRLF) line endings, which bash cannot run: save it with LF"]
+    if start.startswith(b"\xef\xbb\xbf"):
         return [f"{path}, line 1: starts with a byte order mark (BOM), which bash cannot run: save it without"]
     code, output = run([find_bash(), "-O", "extglob", "-n", f"./{path}"], folder, env, _COMPILE_SECONDS)
     return [output.partition("\n")[0].replace(f"./{path}: line", f"{path}, line")] if code else []

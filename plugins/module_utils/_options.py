@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Any, Mapping
 
@@ -61,18 +62,23 @@ def spec_of(params: Mapping[str, Any]) -> Spec:
         raise OpsError(f"ready_log is not a valid regex: {error}") from None
     checks = {check: params[f"ready_{check}"] for check in ("log", "port", "url", "timeout")}
     return Spec(
-        command=command if isinstance(command, str) else [str(word) for word in command],
-        args=params["args"],
+        command=command if isinstance(command, str) else [_from_home(str(word)) for word in command],
+        args=[_from_home(word) for word in params["args"]],
         env=unseal(params["env"]),
         ranks={name: str(value) for name, value in params["ranks"].items()},
-        chdir=params["chdir"],
-        python=params["python"],
+        chdir=params["chdir"] and _from_home(params["chdir"]),
+        python=params["python"] and _from_home(params["python"]),
         gpus=_gpus.parse(params["gpus"]),
         label=params["label"],
         ready={**checks, "settle": params["settle"]},
         grace=params["grace"],
         shm=_shm_globs.patterns(params["shm_patterns"], params["shm_path"]),
     )
+
+
+def _from_home(word: str) -> str:
+    """``~/`` means what it would at a prompt, also where no shell reads the word."""
+    return os.path.expanduser(word) if word.startswith("~/") else word
 
 
 def selection_of(params: Mapping[str, Any]) -> Selection:

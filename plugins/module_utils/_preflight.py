@@ -5,10 +5,13 @@
 from __future__ import annotations
 
 import itertools
+import os
 import time
+from contextlib import nullcontext
 from typing import Any, Mapping, Sequence
 
 from . import (
+    _code_checks,
     _command_checks,
     _cuda_probe,
     _gpus,
@@ -24,10 +27,11 @@ from . import (
 )
 from ._errors import OpsError
 from ._options import selection_of, spec_of
-from ._processes import Process, Table, read_link
+from ._processes import Process, Table
 from ._runs import Run
 from ._spec import Spec
 from ._store import Store
+from ._text import printable, some
 
 _RECHECK_SECONDS = 5
 
@@ -38,9 +42,21 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     spec = _releases.spec_to_start(store, spec_of(params), params["from_run"])
     if not check:
         store.create()
-    check_launch(store, spec, store.path("releases", spec.release) if spec.release else None)
+    _check_edits(store, spec)
+    # A deploy before this in check mode has staged nothing.
+    with store.best_effort() if check and not _releases.ever_staged(store) else nullcontext():
+        check_launch(store, spec, store.path("releases", spec.release) if spec.release else None)
     result = survey_and_claim(store, spec, params, check)
     return {**result, "changed": False, "release": spec.release, "hints": store.warnings}
+
+
+def _check_edits(store: Store, spec: Spec) -> None:
+    """What was edited on the host has not been compiled yet."""
+    release = _releases.Release.open(store, spec.release) if spec.release else None
+    if release and release.altered:
+        store.warn(f"{printable(some(release.altered))} changed on the host since release {release.name} was staged")
+        files = [path for path in release.altered if os.path.isfile(f"{release.folder}/{path}")]
+        _code_checks.check_syntax(release.folder, files, _command_checks.with_own_interpreter(spec, release.folder))
 
 
 def check_launch(store: Store, spec: Spec, release_folder: str | None) -> None:
@@ -119,7 +135,7 @@ def _differences(run: Run, current: Mapping[str, Any], processes: list[Process],
         return [*differs, "the last run is stopping" if current["stopping"] else "the last run failed"]
     if differs or current["state"] == "finished":
         return differs
-    if not all(read_link(path).startswith(f"{run.release_folder}") for path in spec.links):
+    if not _links.in_place(run.store, spec.links, spec.release):
         return ["links"]
     deadline = time.monotonic() + _RECHECK_SECONDS
     while (unmet := _readiness.unmet_service(run.spec.ready, processes)) and time.monotonic() < deadline:

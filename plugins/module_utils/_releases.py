@@ -5,28 +5,31 @@
 from __future__ import annotations
 
 import os
-import shutil
+import re
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, Collection, Iterator, Mapping
+from stat import S_ISDIR
+from typing import Any, Iterator, Mapping
 
 from . import _runs
 from ._errors import OpsError
-from ._processes import Table
 from ._spec import Spec
-from ._store import Store, write_record
+from ._store import FORMAT, DamagedRecord, Store, read_record, write_record
 from ._tree import Tree
 
 _SHAPE = {"tree": dict, "stamps": dict, "interpreter": str}
 _STAGED = "staged.json"
+_STAGED_SHAPE = {"links": dict, "origin": dict}
+_BYTECODE = re.compile(r"\.(pyc|nbi|nbc)(\.\d+)?$")
 
 
 def stamp(path: str) -> list[int] | None:
-    """Enough to notice that a file or link was changed on the host."""
+    """Enough to notice that a file or link was changed on the host, or that a folder is gone."""
     try:
         stat = os.lstat(path)
     except OSError:
         return None
-    return [stat.st_size, stat.st_mtime_ns, stat.st_mode]
+    return [] if S_ISDIR(stat.st_mode) else [stat.st_size, stat.st_mtime_ns, stat.st_mode]
 
 
 class Release:
@@ -56,16 +59,32 @@ class Release:
     def written(self) -> Iterator[str]:
         """What a job, or a person, has added to the release or changed in it."""
         for folder in ["", *(f"{path}/" for path, entry in self.tree.items() if entry.startswith("d:"))]:
-            names = os.listdir(f"{self.folder}/{folder}") if os.path.isdir(f"{self.folder}/{folder}") else []
-            yield from (folder + name for name in names if folder + name not in self.tree and name != "__pycache__")
+            added = (folder + name for name in self._names_in(folder) if folder + name not in self.tree)
+            yield from (path for path in added if not self._is_bytecode(path))
         yield from (path for path in self.altered if os.path.lexists(f"{self.folder}/{path}"))
+
+    def _is_bytecode(self, path: str) -> bool:
+        is_cache = os.path.basename(path) == "__pycache__" and os.path.isdir(f"{self.folder}/{path}")
+        return is_cache and all(map(_BYTECODE.search, self._names_in(path)))
+
+    def _names_in(self, folder: str) -> list[str]:
+        """A folder that we may not list could hold anything."""
+        try:
+            return os.listdir(f"{self.folder}/{folder}")
+        except PermissionError:
+            return ["*"]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
 
 
 def names(store: Store) -> list[str]:
     """The releases, from the most recently staged."""
-    records = [name for name in store.names_in("releases") if name.endswith(".json")]
-    records.sort(key=lambda name: os.stat(store.path("releases", name)).st_mtime_ns, reverse=True)
-    return [name[: -len(".json")] for name in records]
+    staged_at = {}
+    for name in store.names_in("releases"):
+        with suppress(FileNotFoundError):
+            if name.endswith(".json"):
+                staged_at[name[: -len(".json")]] = os.stat(store.path("releases", name)).st_mtime_ns
+    return sorted(staged_at, key=staged_at.__getitem__, reverse=True)
 
 
 def newest_first(store: Store, prefix: str = "") -> Iterator[Release]:
@@ -74,13 +93,17 @@ def newest_first(store: Store, prefix: str = "") -> Iterator[Release]:
 
 def staged(store: Store) -> dict[str, Any]:
     """What the last deploy left for the next launch: the release, its links and where its code came from."""
-    return store.read(_STAGED, {"links": dict, "origin": dict}) or {"release": None, "links": {}, "origin": {}}
+    return store.read(_STAGED, _STAGED_SHAPE) or {"release": None, "links": {}, "origin": {}}
+
+
+def ever_staged(store: Store) -> bool:
+    return os.path.exists(store.path(_STAGED))
 
 
 def stage(store: Store, release: str | None, links: Mapping[str, str], origin: Mapping[str, Any]) -> None:
     record = {"release": release, "links": links, "origin": origin}
     before = staged(store)
-    if any(before.get(key) != value for key, value in record.items()):
+    if before != {**record, "format": FORMAT}:
         write_record(store.path(_STAGED), record)
         if release:
             os.utime(store.path("releases", f"{release}.json"))
@@ -91,7 +114,10 @@ def spec_to_start(store: Store, spec: Spec, from_run: str | None, release: str |
     if from_run:
         spec = _runs.find(store, from_run).spec
     else:
-        record = staged(store)
+        try:
+            record = read_record(store.path(_STAGED), _STAGED_SHAPE) or {"links": {}}
+        except DamagedRecord as error:
+            raise OpsError(f"{error}, so the staged release is unknown: deploy again") from None
         if release is not None and release != (record.get("release") or ""):
             raise OpsError(
                 f"release {record.get('release')} has been staged since, in place of {release}: run it again"
@@ -100,19 +126,3 @@ def spec_to_start(store: Store, spec: Spec, from_run: str | None, release: str |
     if spec.release and not os.path.isdir(store.path("releases", spec.release)):
         raise OpsError(f"release {spec.release} is no longer on this host: deploy its code again, and see deploy_keep")
     return spec
-
-
-def prune(store: Store, keep: int, needed: Collection[str | None], table: Table) -> list[str]:
-    """Remove old releases that nothing needs and that hold nothing but what was shipped."""
-    old = [name for name in names(store)[keep:] if name not in needed]
-    in_use = {process.cwd + "/" for process in table} if old else set()
-    pruned = []
-    for release in filter(None, (Release.open(store, name) for name in old)):
-        real = os.path.realpath(release.folder) + "/"
-        if not any(cwd.startswith(real) for cwd in in_use) and next(release.written(), None) is None:
-            scrap = store.path("releases", f".scrap-{release.name}")
-            os.rename(release.folder, scrap)
-            os.unlink(f"{release.folder}.json")
-            shutil.rmtree(scrap, ignore_errors=True)
-            pruned.append(release.name)
-    return pruned

@@ -6,39 +6,37 @@ from __future__ import annotations
 
 import base64
 import io
-import itertools
 import json
 import os
 import shutil
 import tempfile
-import time
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import IO, Any, Mapping
 
-from . import _building, _code_checks, _journal, _links, _preflight, _releases, _runs, _tree
-from ._errors import OpsError
+from . import _building, _code_checks, _command_checks, _journal, _links, _preflight, _pruning, _releases, _tree
+from ._errors import OpsError, describe
+from ._marker import absolute
 from ._options import spec_of
 from ._processes import Table
 from ._releases import Release
 from ._spec import Spec
 from ._store import Store, write_record
-from ._text import size, some
+from ._text import printable, size, some
 
 _SPARE_BYTES = 16 << 20
-_ABANDONED_SECONDS = 900
 
 
 def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """The module job_release. If the host lacks the release, a first call answers with what it ``needs``."""
     store = Store.of(params)
-    offer = params["offer"]
+    offer = json.loads(params["offer"] or "{}")
     spec = spec_of(params)._replace(links=_links.resolve(params["links"]))
     if not check:
         store.create()
     release = _find(store, offer["digests"]) if offer else None
     built = bool(offer) and not release
     if built and "parcel" not in offer and "upload" not in offer:
-        result = {"changed": False, "needs": _needs(store, offer)}
+        result = {"changed": False, "needs": _needs(store, offer, check)}
         if check:
             spec = spec._replace(release=_tree.release_id(offer["digests"]))
             result.update(_preflight.survey(store, spec, params, Table()), changed=True, release=spec.release)
@@ -46,20 +44,16 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     with ExitStack() as stack:
         if built and check:
             release = _assemble(store, offer, spec, stack.enter_context(tempfile.TemporaryDirectory()))
+            _building.feign_storage(store, release)
         elif built:
             release = _install(store, offer, spec)
         elif release:
             _recompile(release, spec, check)
         spec = spec._replace(release=release.name if release else None)
-        if release and not check:
-            _building.make_shared_folders(store, release.tree)
-        _preflight.check_launch(store, spec, release.folder if release else None)
-        if params["check_command"] and not check:
-            folder = release.folder if release else spec.folder(None)
-            _code_checks.run_gate(params["check_command"], folder, spec, params["check_timeout"])
+        _prove(store, spec, release, params, check)
     before = _releases.staged(store)
     result = _preflight.survey_and_claim(store, spec, params, check)
-    pruned = [] if check else _commit(store, spec, params, built)
+    pruned = [] if check else _commit(store, spec, params, before)
     return {
         **result,
         "changed": built or (before.get("release"), before["links"]) != (spec.release, spec.links),
@@ -75,23 +69,18 @@ def _find(store: Store, digests: Mapping[str, str]) -> Release | None:
         if not release.altered:
             return release
         store.warn(
-            f"{some(release.altered)} changed on the host in release {release.name}, so a fresh copy is staged. "
-            "If the job writes there, use deploy_exclude or deploy_shared_paths."
+            f"{printable(some(release.altered))} changed on the host in release {release.name}, so a fresh copy is "
+            "staged. If the job writes there, use deploy_exclude or deploy_shared_paths."
         )
     return None
 
 
-def _needs(store: Store, offer: Mapping[str, Any]) -> dict[str, Any]:
+def _needs(store: Store, offer: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """How the newest release differs from the offer, so that only the difference is sent."""
-    existing = store.folder
-    while not os.path.exists(existing):
-        existing = os.path.dirname(existing)
-    free = shutil.disk_usage(existing).free
-    if free < offer["bytes"] + _SPARE_BYTES:
-        raise OpsError(
-            f"not enough disk space in {existing}: the release needs {size(offer['bytes'] + _SPARE_BYTES)} and "
-            f"{size(free)} is free. Free some, or move job_state_dir."
-        )
+    if not check:
+        with store.locked():
+            _pruning.clear_leftovers(store)
+    _check_space(store.folder, offer["bytes"] + _SPARE_BYTES)
     base = next(_releases.newest_first(store), None)
     tree = base.intact() if base else {}
     buckets = _tree.differing(offer["digests"], _tree.bucket_digests(tree))
@@ -104,19 +93,30 @@ def _needs(store: Store, offer: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _check_space(folder: str, wanted: int) -> None:
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    free = shutil.disk_usage(folder).free
+    if free < wanted:
+        raise OpsError(
+            f"not enough disk space in {folder}: the release needs {size(wanted)} and {size(free)} is free. "
+            "Free some, or move job_state_dir."
+        )
+
+
 def _install(store: Store, offer: Mapping[str, Any], spec: Spec) -> Release:
     with store.locked():
         found = _find(store, offer["digests"])
         if found:
             return found
-        _clear_leftovers(store)
-        draft = store.path("releases", f".draft-{os.getpid()}")
-        os.mkdir(draft)
+        draft = store.path("releases", f".draft-{os.urandom(8).hex()}")
         try:
             release = _assemble(store, offer, spec, draft)
             folder = _links.unused_name(store.path("releases", release.name))
             write_record(f"{folder}.json", release.record)
             os.rename(release.folder, folder)
+        except OSError as error:
+            raise OpsError(f"cannot build the release in {store.folder}: {printable(describe(error))}") from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return Release(folder, release.record)
@@ -126,14 +126,11 @@ def _assemble(store: Store, offer: Mapping[str, Any], spec: Spec, draft: str) ->
     """Build the release under ``draft``, and compile what has not compiled before."""
     name = _tree.release_id(offer["digests"])
     folder = os.path.join(draft, name)
-    os.mkdir(folder)
     base = Release.open(store, offer["base"]) if offer["base"] else None
     with _open_parcel(store, offer) as parcel:
+        os.makedirs(folder)
         tree = _building.build(folder, name, base, parcel, store)
-    interpreter = _code_checks.interpreter_identity(spec)
-    proven = base.tree if base and base.record["interpreter"] == interpreter else {}
-    changed = [path for path, entry in tree.items() if entry.startswith("f:") and proven.get(path) != entry]
-    _code_checks.check_syntax(folder, changed, spec)
+    interpreter = _compile(folder, tree, spec, base)
     return Release(folder, {"tree": tree, "stamps": _building.stamps(folder, tree), "interpreter": interpreter})
 
 
@@ -147,43 +144,42 @@ def _open_parcel(store: Store, offer: Mapping[str, Any]) -> IO[bytes]:
 
 
 def _recompile(release: Release, spec: Spec, check: bool) -> None:
-    interpreter = _code_checks.interpreter_identity(spec)
-    if interpreter != release.record["interpreter"]:
-        files = [path for path, entry in release.tree.items() if entry.startswith("f:")]
-        _code_checks.check_syntax(release.folder, files, spec)
+    interpreter = _compile(release.folder, release.tree, spec, release)
+    if interpreter != release.record["interpreter"] and not check:
+        write_record(f"{release.folder}.json", {**release.record, "interpreter": interpreter})
+
+
+def _compile(folder: str, tree: Mapping[str, str], spec: Spec, earlier: Release | None) -> str:
+    """Compile the files that this interpreter has not compiled in an earlier release. Returns its identity."""
+    spec = _command_checks.with_own_interpreter(spec, folder)
+    interpreter = _code_checks.interpreter_identity(spec, folder)
+    proven = earlier.tree if earlier and earlier.record["interpreter"] == interpreter else {}
+    files = [path for path, entry in tree.items() if entry.startswith("f:") and proven.get(path) != entry]
+    _code_checks.check_syntax(folder, files, spec)
+    return interpreter
+
+
+def _prove(store: Store, spec: Spec, release: Release | None, params: Mapping[str, Any], check: bool) -> None:
+    """The user's check comes before the command's, since it may build the program."""
+    folder, gate = release.folder if release else None, params["check_command"]
+    if release:
+        storage = _building.storage(store, release.tree).values()
+        _links.check_spared(spec.links, [*storage, *([absolute(spec.python)] if spec.python else [])])
         if not check:
-            write_record(f"{release.folder}.json", {**release.record, "interpreter": interpreter})
+            _building.make_storage(store, release.tree)
+    if gate and not check:
+        _code_checks.run_gate(gate, folder or spec.folder(None), spec, params["check_timeout"])
+    with store.best_effort() if gate and check else nullcontext():
+        _preflight.check_launch(store, spec, folder)
 
 
-def _clear_leftovers(store: Store) -> None:
-    """Remove what interrupted calls left. Uploads are made without the lock, so only old ones count as left."""
-    for name in store.names_in("releases"):
-        path = store.path("releases", name)
-        if name.startswith((".draft-", ".scrap-")):
-            shutil.rmtree(path, ignore_errors=True)
-        elif name.startswith(".upload-") and time.time() - os.stat(path).st_mtime > _ABANDONED_SECONDS:
-            os.unlink(path)
-
-
-def _commit(store: Store, spec: Spec, params: Mapping[str, Any], built: bool) -> list[str]:
+def _commit(store: Store, spec: Spec, params: Mapping[str, Any], before: Mapping[str, Any]) -> list[str]:
     """Make this the release that the next launch uses, and prune to make up for it."""
+    pruned = []
     with store.locked():
         _journal.guard(store, params["pivot"])
         _releases.stage(store, spec.release, spec.links, params["origin"])
-        if not built or len(_releases.names(store)) <= params["keep"]:
-            return []
-        return _releases.prune(store, params["keep"], {spec.release, *_needed_by_runs(store)}, Table())
-
-
-def _needed_by_runs(store: Store) -> set[str | None]:
-    """The releases of the newest run, and of all back to the good run that a rollback would choose."""
-    needed: set[str | None] = set()
-    good: list[Spec] = []
-    for index, run in enumerate(itertools.islice(_runs.newest_first(store), _runs.ROLLBACK_DEPTH)):
-        if index == 0 or run.good:
-            needed.add(run.spec.release)
-        if run.good and all(run.spec.differences(other) for other in good):
-            good.append(run.spec)
-        if len(good) == 2:
-            break
-    return needed
+        if spec.release != before.get("release"):
+            with store.best_effort():
+                pruned = _pruning.prune(store, params["keep"])
+    return pruned

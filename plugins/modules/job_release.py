@@ -58,7 +58,7 @@ options:
     default: 10
   offer:
     description: Private. The action plugin describes and carries the source in it.
-    type: raw
+    type: str
   origin:
     description: Private. The action plugin gives the source's git commit in it.
     type: dict
@@ -162,7 +162,7 @@ def main() -> None:
             "check_command": {"type": "str"},
             "check_timeout": {"type": "float", "default": 300},
             "keep": {"type": "int", "default": 10},
-            "offer": {"type": "raw", "no_log": True},
+            "offer": {"type": "str", "no_log": True},
             "origin": {"type": "dict", "default": {}},
         },
         supports_check_mode=True,

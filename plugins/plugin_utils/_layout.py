@@ -18,6 +18,8 @@ def waves(order: Sequence[str], groups: Mapping[str, Sequence[str]], hosts: Sequ
     unknown = [group for group in order if group not in groups]
     if unknown:
         raise OpsError(f"pivot_order: the inventory has no group {some(unknown)}; it has {some(sorted(groups), 20)}")
+    if len(set(order)) < len(order):
+        raise OpsError(f"pivot_order names a group twice ({some(order, 20)}): a host starts only once")
     members = {group: set(groups[group]) for group in order}
     for host in hosts:
         own = [group for group in order if host in members[group]]

@@ -24,12 +24,12 @@ class ModuleAction(Action):
 
     def options(self) -> dict[str, Any]:
         options: dict[str, Any] = {"host": self.host, **_values.plain(self._task.args)}
-        if options.get("env") is not None:
+        for name, reader in (("args", _values.arguments), ("env", _sealed)):
             try:
-                env = _values.environment(options["env"])
+                if options.get(name) is not None:
+                    options[name] = reader(options[name])
             except ValueError as error:
-                raise OpsError(f"env: {error}") from None
-            options["env"] = seal({name: value for name, value in env.items() if value is not None})
+                raise OpsError(f"{name}: {error}") from None
         return options
 
 
@@ -41,3 +41,7 @@ class NodeAction(ModuleAction):
         if self.in_container and self.module_name == "proxmox_pct_kill":
             options = {"vmid": self._connection.get_option("proxmox_vmid"), "host": self.host, **options}
         return self.module(self.module_name, options, on_node=self.in_container)
+
+
+def _sealed(env: Any) -> str | None:
+    return seal({name: value for name, value in _values.environment(env).items() if value is not None})

@@ -37,7 +37,7 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "deploy_max_files": (read.count, 100_000),
     "stop_jobs": (lambda value: [check_job_name(name) for name in read.names(value)], None),
     "stop_programs": (read.names, []),
-    "stop_regexes": (read.lines, []),
+    "stop_regexes": (lambda value: [read.regex(line) for line in read.lines(value)], []),
     "stop_users": (read.names, []),
     "stop_signal": (_signals.parse, "TERM"),
     "stop_grace": (read.seconds, 40),
@@ -55,7 +55,7 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "launch_args": (read.arguments, []),
     "launch_env": (read.environment, {}),
     "launch_env_extra": (read.environment, {}),
-    "launch_chdir": (read.word, None),
+    "launch_chdir": (read.path, None),
     "launch_label": (read.word, ""),
     "launch_ready_log": (read.regex, None),
     "launch_ready_port": (read.port, None),
@@ -154,26 +154,33 @@ class Settings:
         """Read every variable, so that none can fail after the stop. Returns warnings."""
         for name in VARIABLES:
             self[name]
-        command = self["launch_command"]
-        if (
-            self["launch_args"]
-            and isinstance(command, str)
-            and re.search(r"\s\|\s|&$", command)
-            and "$@" not in command
-        ):
-            return ['launch_args go to the very end of launch_command, past its | or &. Write "$@" where they belong']
-        return []
+        if self._lookup("_raw_params"):  # Where Ansible puts the words of a -e that follow no name.
+            self.run()
+            raise OpsError("-e cut a value at its first space: write -e \"name='two words'\", or use JSON")
+        warnings = [
+            f"{name} was read as the number {self[name]}, which may not be how it was spelt: put it in quotes"
+            for name in ("job_name", "launch_label", "rollback_to")
+            if isinstance(self._lookup(name), float)
+        ]
+        command = self["launch_command"] if isinstance(self["launch_command"], str) else ""
+        if self["launch_args"] and re.search(r"\s\|\s|&$", command) and "$@" not in command:
+            warnings.append(
+                'launch_args go to the very end of launch_command, past its | or &. Write "$@" where they belong'
+            )
+        return warnings
 
 
 def misspelt(names: Iterable[str]) -> list[str]:
     """A warning for each variable that is nearly one of ours."""
-    prefixes = tuple({name.partition("_")[0] + "_" for name in VARIABLES})
-    warnings = []
-    for name in sorted(set(names) - {*VARIABLES, *RESULTS}):
-        # Other roles have job_ and logs_ variables too, so those must come closer.
-        cutoff = 0.7 if name.startswith(("stop_", "deploy_", "launch_")) else 0.8
-        nearest = difflib.get_close_matches(name, VARIABLES, 1, cutoff) if name.startswith(prefixes) else []
-        warnings += [
-            f"{name} is not a variable of dflash.ops, and has no effect. Did you mean {near}?" for near in nearest
-        ]
-    return warnings
+    return [
+        f"{name} is not a variable of dflash.ops, and has no effect. Did you mean {near}?"
+        for name in sorted(set(map(str, names)) - {*VARIABLES, *RESULTS})
+        for near in difflib.get_close_matches(name.lower(), VARIABLES, 1, _likeness(name))
+    ]
+
+
+def _likeness(name: str) -> float:
+    """How near a name must come to count as a slip. Other roles have job_ and logs_ variables too."""
+    if name.startswith(("stop_", "deploy_", "launch_")):
+        return 0.7
+    return 0.8 if name.startswith(("job_", "pivot_", "rollback_", "logs_", "history_")) else 0.9

@@ -5,8 +5,9 @@
 from __future__ import annotations
 
 import base64
+import json
 import tempfile
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Dict, Mapping
 
 from ..module_utils import _tree
 from . import _source
@@ -17,14 +18,25 @@ SOURCE_OPTIONS = ("src", "exclude", "shared_paths", "max_mib", "max_files")
 _INLINE_BYTES = 1 << 20
 _PIECE_BYTES = 32 << 20
 
+Call = Callable[[Mapping[str, Any]], Dict[str, Any]]
 
-def ship(action: Action, settings: Settings, call: Callable[[Mapping[str, Any]], dict[str, Any]]) -> dict[str, Any]:
+
+def ship(action: Action, settings: Settings, call: Call) -> dict[str, Any]:
     """``call`` runs job_release with these options added to its own."""
     if not settings["deploy_src"]:
         return {**call({}), "sent_bytes": 0}
-    source = _scan_once(action, settings)
-    offer: dict[str, Any] = {"digests": source.digests, "bytes": source.bytes}
-    result = call({"offer": offer, "origin": source.origin})
+    return deliver(_scan_once(action, settings), call, action.send, action.check_mode)
+
+
+def deliver(source: _source.Source, call: Call, send: Callable[[bytes, str], None], check: bool) -> dict[str, Any]:
+    """``send`` appends to a file on the host, for a parcel that is too large to be an option."""
+
+    def offer(**more: Any) -> dict[str, Any]:
+        # One text, because Ansible blanks each value of a no_log mapping wherever it appears in the result.
+        text = json.dumps({"digests": source.digests, "bytes": source.bytes, **more})
+        return call({"offer": text, "origin": source.origin})
+
+    result = offer()
     needs = result.pop("needs", None)
     if not needs:
         return {**result, "sent_bytes": 0}
@@ -33,17 +45,13 @@ def ship(action: Action, settings: Settings, call: Callable[[Mapping[str, Any]],
         length = parcel.tell()
         parcel.seek(0)
         if length <= _INLINE_BYTES:
-            offer["parcel"] = base64.b64encode(parcel.read()).decode()
-        elif action.check_mode:
-            return {
-                **result,
-                "hints": [*result["hints"], "check mode sends at most 1 MiB, so the code was not compiled"],
-            }
-        else:
-            offer["upload"] = needs["inbox"]
-            while piece := parcel.read(_PIECE_BYTES):
-                action.send(piece, needs["inbox"])
-    return {**call({"offer": {**offer, "base": needs["base"]}, "origin": source.origin}), "sent_bytes": length}
+            return {**offer(base=needs["base"], parcel=base64.b64encode(parcel.read()).decode()), "sent_bytes": length}
+        if check:
+            hint = "check mode sends at most 1 MiB, so the code was not compiled and the command was not checked"
+            return {**result, "hints": [*result["hints"], hint]}
+        while piece := parcel.read(_PIECE_BYTES):
+            send(piece, needs["inbox"])
+    return {**offer(base=needs["base"], upload=needs["inbox"]), "sent_bytes": length}
 
 
 def _scan_once(action: Action, settings: Settings) -> _source.Source:

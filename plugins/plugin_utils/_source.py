@@ -41,7 +41,10 @@ def locate(variable: str, path: str, bases: Sequence[str]) -> str:
 
 
 def scan(path: str, exclude: Sequence[str], shared: Mapping[str, str], max_mib: int, max_files: int) -> Source:
-    shared = {_inside(inner): target for inner, target in shared.items()}
+    shared = {_inside(inner): target and os.path.normpath(target) for inner, target in shared.items()}
+    for pattern in exclude:
+        if pattern.startswith("!"):
+            raise OpsError(f"deploy_exclude: {pattern!r} cannot take files back in: list only what to leave out")
     if os.path.isdir(path):
         root = os.path.realpath(path)
         walk = _walk(root, "", [*_ALWAYS_EXCLUDED, *exclude], shared)
@@ -53,7 +56,7 @@ def scan(path: str, exclude: Sequence[str], shared: Mapping[str, str], max_mib: 
     tree = {name: _entry(root, name, info) for name, info in found.items()}
     for inner, target in shared.items():
         _add_shared(tree, inner, target)
-    total = sum(info.st_size for info in found.values())
+    total = sum(info.st_size for info in found.values() if stat.S_ISREG(info.st_mode))
     return Source(root, tree, _tree.bucket_digests(tree), total, _git_origin(path))
 
 
@@ -63,7 +66,8 @@ def pack(source: Source, needs: Mapping[str, Any], parcel: IO[bytes]) -> None:
     buckets = set(needs["buckets"])
     ours = {path: entry for path, entry in source.tree.items() if _tree.bucket(path) in buckets}
     changes = {path: ours.get(path) for path in {*ours, *theirs} if ours.get(path) != theirs.get(path)}
-    held = {None, *map(_tree.content_hash, theirs.values())}
+    alike = (entry for path, entry in source.tree.items() if path not in ours)
+    held = {None, *map(_tree.content_hash, [*theirs.values(), *alike])}
     files = {_tree.content_hash(entry): os.path.join(source.root, path) for path, entry in ours.items()}
     contents = [(digest, os.path.getsize(path)) for digest, path in files.items() if digest not in held]
     with gzip.GzipFile(fileobj=parcel, mode="wb", compresslevel=1) as stream:
@@ -94,10 +98,19 @@ def _excludes(pattern: str, name: str, is_folder: bool) -> bool:
     """As in .gitignore: a pattern with a slash starts at the top, and one that ends in a slash means folders."""
     if pattern.endswith("/") and not is_folder:
         return False
-    pattern = pattern.rstrip("/").removeprefix("**/")
-    if "/" in pattern:
-        return fnmatchcase(name, pattern.removeprefix("./").lstrip("/"))
-    return fnmatchcase(name.rpartition("/")[2], pattern)
+    pattern = pattern.rstrip("/")
+    if "/" not in pattern:
+        return fnmatchcase(name.rpartition("/")[2], pattern)
+    return _matches(pattern.removeprefix("./").lstrip("/").split("/"), name.split("/"))
+
+
+def _matches(globs: Sequence[str], parts: Sequence[str]) -> bool:
+    """Only ``**`` crosses folders. At the end it stands for what is in a folder, not for the folder."""
+    if not globs or not parts:
+        return not globs and not parts
+    if globs[0] == "**":
+        return len(globs) == 1 or _matches(globs[1:], parts) or _matches(globs, parts[1:])
+    return fnmatchcase(parts[0], globs[0]) and _matches(globs[1:], parts[1:])
 
 
 def _within_limits(
@@ -145,9 +158,12 @@ def _link_target(root: str, name: str) -> str:
     """A link into the source stays inside the release. Any other absolute one names a path on the host."""
     folder = os.path.dirname(os.path.join(root, name))
     target = os.readlink(os.path.join(root, name))
-    resolved = os.path.normpath(os.path.join(folder, target))
-    if os.path.commonpath([root, resolved]) == root:
-        return os.path.relpath(resolved, folder) if os.path.isabs(target) else target
+    if os.path.normpath(os.path.join(os.path.dirname(name), target)).partition("/")[0] not in ("", ".."):
+        return target
+    written = os.path.normpath(os.path.join(folder, target))
+    for resolved in (written, os.path.realpath(written)):
+        if os.path.commonpath([root, resolved]) == root:
+            return os.path.relpath(resolved, folder)
     if not os.path.isabs(target):
         raise OpsError(
             f"deploy_src: the link {printable(name)} leads out of the source, to {printable(target)}, and would dangle "

@@ -37,7 +37,10 @@ def check(step: Step) -> dict[str, Any]:
     """The same for code that is on the host already: the staged release, or that of the run to go back to."""
     order = step.record.get("order", {})
     options = {**_check_options(step), **step.job(order.get("job")), "from_run": order.get("id")}
-    return _note_survey(step, step.call("job_check", {**options, **_claim(step)}))
+    result = step.call("job_check", {**options, **_claim(step)})
+    if step.settings["deploy_src"] and not (result["release"] or order or step.action.check_mode):
+        raise OpsError("deploy_src is set, but no release is staged on this host: run deploy.yml or pivot.yml")
+    return _note_survey(step, result)
 
 
 def list_runs(step: Step) -> dict[str, Any]:

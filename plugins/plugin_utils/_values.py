@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import ast
 import math
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -18,6 +19,8 @@ _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
     **dict.fromkeys(("false", "no", "off", "n", "0"), False),
 }
+_BARE_LIST = re.compile(r"\[[^\[\]]*\]")
+_COMMA_THEN_NAME = re.compile(r"[,;][A-Z_][A-Z0-9_]*=")
 
 
 def plain(value: Any) -> Any:
@@ -51,6 +54,10 @@ def word(value: Any) -> str:
     return text(value).strip()
 
 
+def path(value: Any) -> str:
+    return os.path.normpath(word(value))
+
+
 def boolean(value: Any) -> bool:
     try:
         return _BOOLEANS[str(value).strip().lower()]
@@ -81,11 +88,14 @@ def port(value: Any) -> int:
 
 
 def regex(value: Any) -> str:
+    pattern = text(value).rstrip("\r\n")
+    if "\b" in pattern:
+        raise ValueError(f"{value!r} holds a backspace, which is what \\b becomes in quotes: write \\\\b")
     try:
-        re.compile(text(value))
-    except re.error as error:
+        re.compile(pattern)
+    except (re.error, OverflowError) as error:
         raise ValueError(f"{value!r} is not a valid regex: {error}") from None
-    return text(value)
+    return pattern
 
 
 def url(value: Any) -> str:
@@ -100,28 +110,30 @@ def lines(value: Any) -> list[str]:
     value = _quoted_list(value)
     if isinstance(value, list):
         return [text(item) for item in value]
+    if _BARE_LIST.fullmatch(word(value)):
+        raise ValueError(f'{value!r} could be a list or one item: put each item in quotes, as in ["a", "b"]')
     return [line.strip() for line in text(value).splitlines() if line.strip()]
 
 
 def names(value: Any) -> list[str]:
     """A list of names or globs. Text may separate them with commas."""
-    if isinstance(value, str) and re.fullmatch(r"\[[^\[\]'\"]*\]", value.strip()):
-        value = value.strip()[1:-1]
-    value = _quoted_list(value)
-    if isinstance(value, list):
-        return [word(item) for item in value]
-    return [name.strip() for name in re.split(r"[,\n]", text(value)) if name.strip()]
+    value = _any_list(value)
+    if isinstance(value, str) and value.count("[") > value.count("]"):
+        raise ValueError(f"{value!r} lacks its ]. -e cuts a value at its first space: write a,b")
+    items = value if isinstance(value, list) else re.split(r"[,\n]", text(value))
+    return [word(item) for item in items if not is_blank(item)]
 
 
 def command(value: Any) -> str | list[str]:
-    value = _quoted_list(value)
+    # To bash, "[ " begins a test.
+    value = _quoted_list(value) if isinstance(value, str) and re.match(r"\s*\[\s", value) else _any_list(value)
     return [text(item) for item in value] if isinstance(value, list) else word(value).replace("\r\n", "\n")
 
 
 def arguments(value: Any) -> list[str]:
     """Text is split as a shell would split it, and nothing in it is expanded or run."""
-    words = command(value)
-    return words if isinstance(words, list) else shlex.split(words)
+    words = command(_any_list(value))
+    return words if isinstance(words, list) else shlex.split(words.replace("\\\n", ""))
 
 
 def mapping(value: Any) -> dict[str, Any]:
@@ -133,15 +145,21 @@ def mapping(value: Any) -> dict[str, Any]:
             raise ValueError(
                 "it starts with { but is not valid JSON or YAML; after -e, give the whole as JSON"
             ) from None
-    elif isinstance(value, str) and all("=" in pair for pair in shlex.split(value)):
-        value = dict(pair.split("=", 1) for pair in shlex.split(value))
+    elif isinstance(value, (str, list)):
+        pairs = _quoted_list(value)
+        if isinstance(pairs, str):
+            pairs = shlex.split(pairs)
+            if any(pair.endswith(",") for pair in pairs[:-1]) or any(_COMMA_THEN_NAME.search(pair) for pair in pairs):
+                raise ValueError("separate its entries with spaces, not commas, or give a mapping")
+        if all(isinstance(pair, str) and "=" in pair for pair in pairs):
+            value = dict(pair.split("=", 1) for pair in pairs)
     if not isinstance(value, dict):
         raise ValueError("expected a mapping, or text such as NAME=value OTHER=value")
     return {word(key): item for key, item in value.items()}
 
 
 def text_mapping(value: Any) -> dict[str, str]:
-    return {key: text(item) for key, item in mapping(value).items()}
+    return {key: word(item) for key, item in mapping(value).items()}
 
 
 def environment(value: Any) -> dict[str, str | None]:
@@ -159,12 +177,22 @@ def environment(value: Any) -> dict[str, str | None]:
 
 def shared_paths(value: Any) -> dict[str, str]:
     """Each path in the release with its storage, which is empty for the default. A list may mix both forms."""
-    if isinstance(value, dict) or (isinstance(value, str) and value.lstrip().startswith("{")):
+    if isinstance(value, dict) or (isinstance(value, str) and re.match(r"\s*(\{|[^\s\[]+=)", value)):
         items: list[Any] = [mapping(value)]
     else:
-        items = value if isinstance(value, list) else names(value)
+        listed = _quoted_list(value)
+        items = listed if isinstance(listed, list) else names(value)
     pairs = [pair for item in items for pair in (item.items() if isinstance(item, dict) else [(item, None)])]
-    return {word(path): "" if target is None else word(target) for path, target in pairs}
+    return {word(inner): "" if target is None else word(target) for inner, target in pairs}
+
+
+def _any_list(value: Any) -> Any:
+    """The same for ``[a, b]``, whose items are not all in quotes."""
+    value = _quoted_list(value)
+    if not isinstance(value, str) or not _BARE_LIST.fullmatch(value.strip()):
+        return value
+    items = re.findall(r"""\s*(?:"([^"]*)"|'([^']*)'|([^,\s][^,]*))""", value.strip()[1:-1])
+    return [double or single or bare.strip() for double, single, bare in items]
 
 
 def _quoted_list(value: Any) -> Any:
