@@ -16,6 +16,8 @@ from ._store import Store, write_record
 
 _NAME = "journal.json"
 _SHAPE = {"pivot": str, "claimed_at": float, "owed": list, "stop": dict}
+_CALL_BEGAN = time.time()
+_TRANSIT_SECONDS = 30
 
 
 def read(store: Store) -> dict[str, Any]:
@@ -29,14 +31,14 @@ def update(store: Store, **changes: Any) -> None:
 
 
 def claim(store: Store, pivot: str, age: float = 0) -> None:
-    """Take the job over for a pivot that began ``age`` seconds ago.
+    """Take the job over for a pivot that began ``age`` seconds before this call was sent.
 
-    Of two that overlap, the greater id wins on every host, whichever arrives first. A claim from before this
-    pivot began always yields, so a controller with a wrong clock cannot lock the others out.
+    Of two that overlap, the greater id wins on every host, whichever arrives first. A claim from well before
+    this pivot began always yields, so a controller with a wrong clock cannot lock the others out.
     """
     journal = read(store)
     now = time.time()
-    if journal["pivot"] > pivot and now - age < journal["claimed_at"] <= now:
+    if journal["pivot"] > pivot and _CALL_BEGAN - age - _TRANSIT_SECONDS < journal["claimed_at"] <= now:
         raise _superseded(journal["pivot"])
     update(store, pivot=pivot, claimed_at=now)
 
