@@ -44,13 +44,13 @@ class ActionModule(Action):
             return {"skipped": True, "then": IDLE}
         try:
             with self.packing_ahead(_NEEDED_NEXT.get(name, ()) if step.plan.get("waves") else ()):
-                result = _STEPS[name](step)
+                return _STEPS[name](step)
         except OpsError as error:
             step.fail(error)
             # The summary shows the evidence, in a form that can be read.
             raise (OpsError(str(error), changed=error.details.get("changed", False)) if step.plan else error) from None
-        step.save()
-        return result
+        finally:
+            step.save()
 
     def _rescue(self, step: Step) -> dict[str, Any]:
         """Record a failure that no step has, such as a hook's."""

@@ -59,6 +59,14 @@ class Action(ActionBase):
         return Board(os.path.join(constants.DEFAULT_LOCAL_TMP, f"dflash-ops-{self._task.get_play()._uuid}"))
 
     @cached_property
+    def occasion(self) -> str:
+        """Names this run of this task, alike on every host. A role that is used twice has the same tasks twice."""
+        topic = f"occasions-{self._task._uuid}"
+        count = (self.board.read(topic, self.host) or 0) + 1
+        self.board.write(topic, count, self.host)
+        return f"{self._task._uuid}-{count}"
+
+    @cached_property
     def settings(self) -> Settings:
         """This host's. A blank extra variable, such as an unanswered survey question, yields to the inventory."""
         manager = self._task.get_variable_manager()

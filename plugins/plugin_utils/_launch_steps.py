@@ -23,7 +23,7 @@ def start(step: Step) -> dict[str, Any]:
         if step.called_off():
             return {"then": IDLE}
         order = step.record["fallback"][step.phase["slot"]] if step.recovering else step.record.get("order", {})
-        run_id = step.phase.get("run") or step.board.once("run", step.action._task._uuid, new_id)
+        run_id = step.phase.get("run") or step.board.once("run", step.action.occasion, new_id)
         job = order.get("job") or step.settings.required("job_name")
         step.record[_key(step)] = {"job": job, "id": run_id, "from_run": order.get("id")}
     return wait(step)

@@ -58,5 +58,5 @@ def _scan_once(action: Action, settings: Settings) -> _source.Source:
     """Hosts with the same source share one reading of it, and so get the same release even if it is being edited."""
     path = _source.locate("deploy_src", settings["deploy_src"], action.search_path)
     rules = [settings[f"deploy_{name}"] for name in SOURCE_OPTIONS[1:]]
-    key = _tree.digest([action._task._uuid, path, rules], 32)
+    key = _tree.digest([action.occasion, path, rules], 32)
     return _source.Source(*action.board.once("source", key, lambda: _source.scan(path, *rules)))

@@ -25,7 +25,7 @@ def stage(step: Step) -> dict[str, Any]:
     options = {**_check_options(step), **settings.prefixed("deploy", "links", "check_command", "check_timeout", "keep")}
     if not step.plan and not settings["launch_command"]:
         options["gpus"] = settings["job_gpus"] or []  # Code can be staged where nothing is meant to run yet.
-    with step.reaching_host():
+    with step.reaching_host("the new code to be copied and checked", settings["deploy_check_timeout"]):
         result = _shipping.ship(
             step.action, settings, lambda more: step.call("job_release", {**options, **_claim(step), **more})
         )

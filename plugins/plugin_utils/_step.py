@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import time
 from contextlib import contextmanager, suppress
 from typing import Any, Callable, Iterator, Mapping
@@ -17,13 +16,13 @@ from ..module_utils._errors import OpsError
 from ..module_utils._text import printable
 from . import _values
 from ._action import Action
+from ._patience import Patience, tell
 
 IDLE = "idle.yml"
 # All in seconds.
 _SLICE = 4
 _FIRST_LOOK = 0.5
 _PROGRESS_EVERY = 3
-_CALL_DEADLINE = 900
 _KEEP_ALIVE = "-o ServerAliveInterval=10 -o ServerAliveCountMax=3"
 
 
@@ -43,6 +42,7 @@ class Step:
         self.phase: dict[str, Any] = _values.plain(action.variables.get("__phase") or {}) if self.plan else {}
         self.record: dict[str, Any] = self.board.read("host", self.host) or {}
         self._controller = os.getppid()
+        self._patience = Patience(self.host, deadline=not action._task.timeout)
         with suppress(KeyError, AnsibleError):
             # Otherwise a host that drops off the network would hold its worker for hours.
             connection = action._connection
@@ -120,26 +120,18 @@ class Step:
         return result
 
     @contextmanager
-    def reaching_host(self) -> Iterator[None]:
+    def reaching_host(self, awaited: str = "an answer", extra_seconds: float = 0) -> Iterator[None]:
         """Turn a lost connection into an ordinary failure, which unlike Ansible's own can be rescued."""
-        seconds = int(_CALL_DEADLINE + self.settings["deploy_check_timeout"])
-
-        def give_up(*_: object) -> None:
-            raise NoAnswer(f"the host gave no answer in {seconds} s")
-
-        if not self.action._task.timeout:
-            signal.signal(signal.SIGALRM, give_up)
-            signal.alarm(seconds)
         try:
-            yield
+            with self._patience.during(awaited, extra_seconds):
+                yield
+        except TimeoutError as error:
+            raise NoAnswer(str(error)) from None
         except AnsibleConnectionFailure as error:
             raise NoAnswer(f"unreachable: {printable(str(error).strip())}", lost=True) from None
         except AnsibleError as error:
             stopped = type(error).__name__ == "ContainerStopped"
             raise NoAnswer(printable(str(error).strip(), 1000), container_stopped=stopped) from None
-        finally:
-            if not self.action._task.timeout:
-                signal.alarm(0)
 
     @property
     def batches(self) -> int:
@@ -165,9 +157,7 @@ class Step:
         while waiting_for := attempt(min(_SLICE, turn) if crowded else _SLICE):
             if time.time() - progress.get("told", since) >= _PROGRESS_EVERY:
                 progress["told"] = time.time()
-                Display().display(
-                    printable(f"{self.host}: {time.time() - since:.0f} s, waiting for {waiting_for}", 400)
-                )
+                tell(self.host, since, waiting_for)
             if (crowded and time.time() >= turn_ends) or (stoppable and self.called_off()):
                 return False
         return True

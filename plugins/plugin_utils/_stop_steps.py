@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any, Mapping
 
 from ..module_utils._errors import OpsError
@@ -119,7 +120,9 @@ class _Stopper:
         except OpsError as error:
             self._note({"processes": error.details if "stopped" in error.details else None})
             raise
-        self.progress["killed"] = Redactor(step.settings.env).commands(killed)
+        with suppress(OpsError):  # A stop does not depend on the launch's variables.
+            killed = Redactor(step.settings.env).commands(killed)
+        self.progress["killed"] = killed
         self.progress["resume"] = resume and {**resume, "token": killed.get("resume")}
         if killed.get("container") == "stopped":
             step.warn(f"container {options['vmid']} is stopped, so there was nothing to stop")
