@@ -28,7 +28,12 @@ def wait_for(condition, what="the condition", timeout=60):
 
 
 def run_module(name, /, check=False, env=None, **options):
-    """Run one of the collection's modules in a process of its own, and return its result."""
+    """Run one of the collection's modules in a process of its own, and return its result.
+
+    A mapping in ``env`` is for that process, and a sealed word is the module's option of that name.
+    """
+    if isinstance(env, str):
+        options["env"], env = env, None
     arguments = {"ANSIBLE_MODULE_ARGS": {**options, "_ansible_check_mode": check}}
     done = subprocess.run(
         [sys.executable, "-m", f"plugins.modules.{name}"],
