@@ -25,6 +25,7 @@ _LOG_END_BYTES = 1 << 20
 def observe(run: Run, processes: list[Process]) -> dict[str, Any]:
     """``Run.observe`` and the log's state. Only a waiting play records readiness, so here it is judged afresh."""
     seen = {**run.observe(processes), "waiting_for": None, "log_bytes": None, "log_age_seconds": None}
+    seen["failure"] = seen["failure"] and run.redact(seen["failure"])
     with suppress(OSError):
         stat = os.stat(run.log.path)
         seen.update(log_bytes=stat.st_size, log_age_seconds=round(max(time.time() - stat.st_mtime, 0), 2))

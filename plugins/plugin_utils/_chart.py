@@ -33,7 +33,9 @@ def ticks(low: float, high: float, least_step: float = 0) -> list[float]:
 def chart(title: str, curves: Sequence[Curve]) -> str:
     """Later curves lie on top. Each needs a point."""
     values = [y for curve in curves for _x, y in curve.points]
-    across, up = ticks(0, max(curve.points[-1][0] for curve in curves), 1), ticks(min(values), max(values))
+    low, high = min(values), max(values)
+    across = ticks(0, max(curve.points[-1][0] for curve in curves), 1)
+    up = ticks(0 if 0 < low < high / 2 else low, high)  # From zero where that hides little, so that ratios show.
 
     def left(x: float) -> str:
         return f"{_LEFT + x / across[-1] * (_RIGHT - _LEFT):.1f}"

@@ -20,15 +20,25 @@ def cells(rows: Sequence[Row]) -> list[dict[str, str]]:
             "Job": row["job"] if len(jobs) > 1 else "",
             "Label": printable(row["label"], 60),
             "Commit": f"{row['commit'][:8]}{'+dirty' * row['dirty']}" if row["commit"] else "",
-            "By": f"{row['user'] or ''} {'(AWX job {awx_job})'.format_map(row) if row['awx_job'] else ''}".strip(),
+            "By": _starter(row),
             "Hosts": str(len(row["hosts"])) if len(sizes) > 1 else "",
             "Duration": duration(row["seconds"]),
-            "Outcome": row["outcome"]
-            + ", rolled back" * row["rolled_back"]
-            + " (restored)" * bool(row["restored_from"]),
+            "Outcome": _outcome(row),
         }
         for row in rows
     ]
+
+
+def _starter(row: Row) -> str:
+    user = row["user"] or ""
+    return f"{user} (AWX job {row['awx_job']})".strip() if row["awx_job"] else user
+
+
+def _outcome(row: Row) -> str:
+    text = f"{row['outcome']}, rolled back" if row["rolled_back"] else str(row["outcome"])
+    if row["restored_from"]:
+        return f"{text} (restored)"
+    return text if row["good"] or row["outcome"] in ("failed", "starting") else f"{text} (unconfirmed)"
 
 
 def metric_cells(row: Row, name: str) -> list[str]:

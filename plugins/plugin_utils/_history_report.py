@@ -13,17 +13,19 @@ from . import _history, _history_cells, _history_page
 from ._history import Row
 from ._step import Step
 from ._table import table
-from ._watching import Readings, Report, ask
+from ._watching import Readings, Report
 
 JSON_FORMAT = 1
 _MOST_PUBLISHED = 50
+_EXTRA_SECONDS = 45 * 60
 
 
 def read(step: Step) -> dict[str, Any]:
     """One run more than is shown, so that the oldest row has a change too."""
     metrics = step.settings["job_metrics"]
     wishes = {key: step.settings[f"history_{key}"] for key in ("runs", "json", "html")}
-    result = ask(step, "the logs to be read", runs=wishes["runs"] + 1, metrics=metrics)
+    with step.reaching_host("the logs to be read", _EXTRA_SECONDS):
+        result = step.call("job_info", {**step.job(), "runs": wishes["runs"] + 1, "metrics": metrics})
     return {"runs": result["runs"], "metrics": list(metrics), "wishes": wishes, "hints": result["hints"]}
 
 

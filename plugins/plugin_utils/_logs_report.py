@@ -9,22 +9,25 @@ import os
 import re
 import stat
 import tempfile
+import time
 from contextlib import suppress
 from typing import Any, Mapping
 
 from ..module_utils import _log_pieces
 from ..module_utils._errors import OpsError, describe
 from ..module_utils._text import size
+from ._patience import tell
 from ._step import Step
 from ._table import by_hosts, duration
-from ._watching import Readings, Report, ask, progress
+from ._watching import Readings, Report
 
+_PROGRESS_SECONDS = 4
 _PUBLISHED_OF_RUN = ("state", "label", "log", "log_bytes")
 
 
 def read(step: Step) -> dict[str, Any]:
     wanted, folder = step.settings["logs_run"], step.settings["logs_fetch_dir"]
-    result = ask(step, "the host's answer", run=wanted or "current", lines=step.settings["logs_lines"])
+    result = step.call("job_info", {**step.job(), "run": wanted or "current", "lines": step.settings["logs_lines"]})
     run = next(iter(result["runs"]), None)
     reading = {"run": run, "wanted": wanted, "hints": result["hints"]}
     if run and run["log_bytes"] is None:
@@ -52,14 +55,16 @@ def _fetch(step: Step, source: str, length: int, path: str) -> None:
     _make_private(os.path.dirname(path))
     descriptor, draft = tempfile.mkstemp(".part", ".", os.path.dirname(path))
     try:
-        done = 0
-        with open(descriptor, "wb") as file, progress(step.host, lambda: f"the log: {size(done)} of {size(length)}"):
-            while done < length:
+        with open(descriptor, "wb") as file:
+            began = told = time.time()
+            while (done := file.tell()) < length:
+                if time.time() - told >= _PROGRESS_SECONDS:
+                    told = time.time()
+                    tell(step.host, began, f"its log: {size(done)} of {size(length)}")
                 piece = step.call("log_piece", {"path": source, "start": done, "end": length})["piece"]
                 file.writelines(_log_pieces.unpack(piece))
                 if file.tell() == done:
                     raise OpsError(f"{source} was cut short meanwhile: try again")
-                done = file.tell()
         os.replace(draft, path)
     finally:
         with suppress(FileNotFoundError):
@@ -89,11 +94,13 @@ def present(readings: Readings, check: bool) -> Report:
     ]
     lines += by_hosts([*fetched, *missing.items()], list(readings))
     hosts = {
-        host: {"run": run["id"], **{key: run[key] for key in _PUBLISHED_OF_RUN}, "fetched": None}
+        host: {
+            "run": run["id"],
+            **{key: run[key] for key in _PUBLISHED_OF_RUN},
+            "fetched": None if check else readings[host].get("fetched"),
+        }
         for host, run in runs.items()
     }
-    for host in hosts if not check else ():
-        hosts[host]["fetched"] = readings[host].get("fetched")
     # A run may have been for only some of the hosts, but one that no host knows is a mistake.
     problems = {} if runs else {host: cause for host, cause in missing.items() if readings[host]["wanted"]}
     return Report(f"found on {len(runs)} of {len(readings)} hosts", lines, {"hosts": hosts}, problems)

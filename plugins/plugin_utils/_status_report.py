@@ -15,7 +15,7 @@ from ..module_utils._status import NEVER_RAN
 from ..module_utils._text import printable, size, some
 from ._step import Step
 from ._table import by_hosts, duration, gpu_memory, table
-from ._watching import Readings, Report, ask
+from ._watching import Readings, Report
 
 Reading = Mapping[str, Any]
 
@@ -31,7 +31,7 @@ def read(step: Step) -> dict[str, Any]:
     }
     with suppress(OpsError):  # The environment may need a secret that only a launch is given.
         options["env"] = seal(settings.env) if options["programs"] or options["regexes"] else None
-    result = ask(step, "the host's answer", runs=0, status=True, **options)
+    result = step.call("job_info", {**step.job(), **options, "runs": 0, "status": True})
     return {**result["status"], "hints": result["hints"]}
 
 

@@ -4,20 +4,13 @@
 
 from __future__ import annotations
 
-import threading
-import time
-from contextlib import contextmanager
-from typing import Any, Callable, Dict, Iterator, Mapping, NamedTuple
-
-from ansible.utils.display import Display
+from typing import Any, Callable, Dict, Mapping, NamedTuple
 
 from ..module_utils._text import printable, some
-from ._step import Step
 from ._table import by_hosts
 
 Readings = Dict[str, Dict[str, Any]]
 
-_PROGRESS_SECONDS = 4
 _LONGEST_LINE = 2000
 _MOST_PUBLISHED = 64 << 10
 
@@ -33,30 +26,6 @@ class Report(NamedTuple):
 def unread(error: str, lost: bool = False, container_stopped: bool = False, **_details: Any) -> dict[str, Any]:
     state = "container stopped" if container_stopped else "unknown"
     return {"state": state, "error": printable(error, 1000), "connection_lost": lost}
-
-
-def ask(step: Step, awaited: str, **options: Any) -> dict[str, Any]:
-    """The one call of job_info that a host gets."""
-    with progress(step.host, lambda: awaited):
-        return step.call("job_info", {**step.job(), **options})
-
-
-@contextmanager
-def progress(host: str, awaited: Callable[[], str]) -> Iterator[None]:
-    """Say every few seconds what a call that blocks is waiting for."""
-    began, done = time.monotonic(), threading.Event()
-
-    def tell() -> None:
-        while not done.wait(_PROGRESS_SECONDS):
-            Display().display(printable(f"{host}: {time.monotonic() - began:.0f} s, waiting for {awaited()}"))
-
-    thread = threading.Thread(target=tell)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
 
 
 def summarise(

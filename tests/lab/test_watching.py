@@ -1,0 +1,149 @@
+"""status, logs and history, over SSH and pct."""
+
+import json
+import os
+import re
+import stat
+
+from support import ROOT, wait_for
+
+SECRET = "hf_0123456789"
+JOB = {"job_name": "train", "launch_env": {"HF_TOKEN": SECRET}, "launch_ready_log": "up"}
+NOISY = r"printf 'up \033[2J\007{{ %s }}\n' $HF_TOKEN"
+STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
+
+
+def start(lab, machines, **more):
+    """Run ./job.sh of each machine as the job train."""
+    job = {"name": "train", "command": "bash ~/job.sh", "env": JOB["launch_env"], "ready_log": "up", "run": "r1"}
+    tasks = [{"dflash.ops.job_start": {**job, "label": "../a b"}}]
+    play = lab.play(lab.playbook(tasks), lab.inventory({"gpu": machines}, {"ansible_pipelining": True}, **more))
+    assert play.rc == 0, play
+
+
+def published(play):
+    (summary,) = json.loads(re.search(r"RUN: (.*)", play.output.rpartition("CUSTOM STATS")[2])[1]).values()
+    assert SECRET not in play.output
+    assert not re.search(r"[\x00-\x09\x0b-\x1f]|skipping", play.output.partition("CUSTOM STATS")[0])
+    return summary
+
+
+def test_status_of_a_mixed_fleet(lab):
+    well, crashed, fresh, gone = hosts = lab.add_hosts(["well", "crashed", "fresh", "gone"])
+    well.write("job.sh", f"{NOISY}; sleep 600")
+    crashed.write("job.sh", "sleep 600 & echo up; until [ -e ~/go ]; do sleep 0.05; done; exec python3 -c 1/0")
+    start(lab, [well, crashed])
+    crashed.write("go", "")
+    wait_for(lambda: '"exit": 1' in crashed.run("cat dflash-ops/*/*/runs/*/status.json").stdout)
+    fresh.write("monitor.py", "import signal; signal.pause()")
+    by_hand = fresh.spawn(f"exec python3 monitor.py --token {SECRET}")
+    gone.disconnect()
+    inventory = lab.inventory({"gpu": hosts}, {**JOB, "stop_programs": ["monitor.py"]})
+    calls = well.remote_calls()
+
+    without_config = {**STATS, "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
+    play = lab.play("dflash.ops.status", inventory, cwd=lab.home, env=without_config)
+
+    summary = published(play)
+    states = {host: facts["state"] for host, facts in summary["hosts"].items()}
+    assert states == {"well": "running", "crashed": "crashed", "fresh": "never ran", "gone": "unknown"}
+    assert (play.rc != 0, summary["ok"], summary["text"] in play.output) == (True, False, True)
+    assert [host for host, count in play.recap.items() if count["failed"] + count["unreachable"]] == ["crashed", "gone"]
+    assert re.search(r"^well +running +\.\./a b .* 0-1: \d+/\d+ +\d+% .* up \?\{\{ <HF_TOKEN> }}$", play.output, re.M)
+    for text in ("(status 1)", "still alive: pid", "ZeroDivisionError", f"by hand: pid {by_hand}", "gone: unreachable"):
+        assert text in summary["text"]
+    assert well.remote_calls() - calls == 1
+    assert not fresh.path("dflash-ops").exists()
+
+
+def test_the_role_twice_in_another_playbook(lab):
+    first, second = hosts = lab.add_hosts(["first", "second"], gpus=0)
+    second.write("dflash-ops/serve/second/runs/000001_r1/run.json", '{"format": 99}')
+    role = {"ansible.builtin.import_role": {"name": "dflash.ops.status"}}
+    tasks = [
+        {**role, "vars": {"job_name": "train"}, "when": "inventory_hostname == 'second'"},
+        {**role, "vars": {"job_name": "serve"}},
+        {"ansible.builtin.debug": {"msg": "{{ inventory_hostname }} goes on: {{ status_result.state }}"}},
+    ]
+    inventory = lab.inventory({"gpu": hosts}, {"job_gpus": [], "ansible_pipelining": True})
+
+    play = lab.play(lab.playbook(tasks), inventory, args=["--check"])
+
+    headlines = re.findall(r"^Status of .*", play.output, re.M)
+    assert headlines == ["Status of train: 1 never ran", "Status of serve: 1 never ran, 1 unknown"]
+    assert "from a newer dflash.ops" in play.output
+    assert (play.rc, re.findall(r"\w+ goes on: [\w ]+", play.output)) == (2, ["first goes on: never ran"])
+    assert not first.path("dflash-ops").exists()
+
+
+def test_logs_are_fetched_with_become_and_from_a_container(lab):
+    host = lab.add_host("plain", user="trainer", sudo=True)
+    container = lab.add_node("pve").add_container(200)
+    become = {"host_vars": {"plain": {"ansible_become": True}}}
+    for machine in (host, container):
+        machine.write("/root/job.sh", f"head -c 6M /dev/urandom; echo; {NOISY}; touch ~/done; sleep 600", user="root")
+    start(lab, [host, container], **become)
+    wait_for(lambda: host.path("/root/done").exists() and container.path("/root/done").exists())
+    inventory = lab.inventory({"gpu": [host, container]}, JOB, **become)
+    options = {"logs_run": "../a b", "logs_lines": 3, "logs_fetch_dir": lab.folder / "fetched"}
+
+    play = lab.play("logs", inventory, options, env=STATS)
+
+    assert (play.rc, published(play)["text"].count("up ?{{ <HF_TOKEN> }}")) == (0, 2)
+    folder = lab.folder / "fetched/train-r1"
+    assert sorted(os.listdir(folder)) == ["ct200.log", "plain.log"]
+    for machine in (host, container):
+        copy = folder / f"{machine.name}.log"
+        (original,) = machine.path("/root/dflash-ops").glob("*/*/logs/*")
+        assert copy.read_bytes() == original.read_bytes()
+        assert [stat.S_IMODE(path.stat().st_mode) for path in (folder, copy)] == [0o700, 0o600]
+
+    container.stop()
+    play = lab.play("logs", inventory, {"logs_fetch_dir": lab.folder / "not"}, args=["--check"], env=STATS)
+    assert (play.rc, "plain: would fetch" in play.output, (lab.folder / "not").exists()) == (2, True, False)
+    play = lab.play("status", inventory, args=["--limit", "ct200"], env=STATS)
+    assert (play.rc, published(play)["headline"]) == (2, "Status of train: 1 container stopped")
+
+
+def test_history_of_a_lap_a_crash_and_its_rollback(lab):
+    host, spare = lab.add_hosts(["gpu", "spare"], gpus=0)
+    job = {
+        **JOB,
+        "job_gpus": [],
+        "job_metrics": {"tok_s": r"tok/s=(\S+)"},
+        "launch_command": "printf 'tok/s=%s\\n' $RATES; [ $CRASH ] && exit 3; echo up $HF_TOKEN; sleep 600",
+    }
+    inventory = lab.inventory({"gpus": [host], "others": [spare]}, group_vars={"gpus": job})
+    for label, env, rc in (("<b>base", {"RATES": "90 100 400"}, 0), ("bad", {"RATES": "150 nan", "CRASH": "1"}, 2)):
+        lap = {"launch_label": label, "launch_env_extra": env, "awx_user_name": "operator", "awx_job_id": 7}
+        assert lab.play("pivot", inventory, lap, args=["--limit", "gpu"]).rc == rc
+    files = {"history_json": lab.folder / "h.json", "history_html": lab.folder / "h.html"}
+
+    play = lab.play("history", inventory, files, env=STATS)
+
+    summary = published(play)
+    rows = [re.split(r"  +", line) for line in summary["text"].splitlines()[3:6]]
+    assert [[row[1], *row[4:]] for row in rows] == [
+        ["<b>base", "stopped", "400", "100", "-"],
+        ["bad", "failed, rolled back", "nan", "150", "+50.0%"],
+        ["<b>base", "running (restored)", "400", "100", "-33.3%"],
+    ]
+    assert (play.rc, rows[0][2]) == (0, "operator (AWX job 7)")
+    assert ("Left alone, having no job_name: spare" in play.output, spare.remote_calls()) == (True, 0)
+    runs = json.loads(files["history_json"].read_text())["runs"]
+    assert runs[2]["restored_from"] == runs[0]["id"] == summary["runs"][0]["id"]
+    assert runs[0]["metrics"]["tok_s"]["series"] == [[1, 90], [2, 100], [3, 400]]
+    assert "&lt;b&gt;base" in files["history_html"].read_text()
+    assert not any(SECRET in path.read_text() for path in files.values())
+
+
+def test_status_warns_of_a_wrapper_that_runs_old_code(lab):
+    host = lab.add_host("gpu", gpus=0)
+    script = "import signal; print('up'); signal.pause()"
+    host.write("train.py", script)
+    (lab.folder / "train.py").write_text(script)
+    job = {**JOB, "job_gpus": [], "deploy_src": lab.folder / "train.py", "launch_command": "python3 /root/train.py"}
+    inventory = lab.inventory({"gpus": [host]}, job)
+    assert lab.play("pivot", inventory).rc == 0
+    play = lab.play("status", inventory, env=STATS)
+    assert (play.rc, "may be running OLD CODE" in published(play)["text"]) == (0, True)

@@ -1,0 +1,130 @@
+"""Combining the hosts' runs, and showing them."""
+
+import json
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.plugin_utils import _chart, _history, _history_cells, _history_page, _history_report
+
+
+def run(run_id, by="pivot", value=None, last=None, **fields):
+    metric = {"last": last or value, "median": value, "count": 1, "skipped": 0, "series": [[1, value]]}
+    return {
+        **dict.fromkeys(("exit", "failure", "release", "command", "log", "restored_from")),
+        **{"job": "train", "id": run_id, "label": "", "state": "stopped", "good": True, "started_at": 0, "seconds": 1},
+        "origin": {"by": by, "user": "root"},
+        "metrics": {} if value is None else {"m": metric},
+        **fields,
+    }
+
+
+def outcomes(**histories):
+    return [cells["Outcome"] for cells in _history_cells.cells(_history.combine(histories))]
+
+
+def test_a_failed_pivot_and_its_rollback():
+    restored = run("3", "automatic rollback", state="running", restored_from="1")
+    assert outcomes(
+        a=[restored, run("2", good=False, state="crashed", failure="crashed"), run("1")],
+        b=[restored, run("1")],
+    ) == ["stopped", "failed, rolled back", "running (restored)"]
+
+
+def test_a_good_run_is_not_blamed_for_a_stop_that_failed():
+    assert outcomes(a=[run("2", "automatic rollback", restored_from="1"), run("1")])[0] == "stopped"
+
+
+def test_a_rollback_by_hand_and_a_pivot_that_was_cut_off():
+    history = [run("4", good=False), run("3", "rollback", restored_from="1"), run("2"), run("1")]
+    assert outcomes(a=history)[1:] == ["stopped, rolled back", "stopped (restored)", "stopped (unconfirmed)"]
+
+
+def test_one_crashed_host_decides_the_outcome():
+    assert outcomes(a=[run("1", state="running")], b=[run("1", state="crashed")]) == ["crashed"]
+
+
+def test_runs_are_in_order_across_hosts_and_whatever_their_ids():
+    rows = _history.combine({"a": [run("3"), run("1")], "b": [run("2"), run("1")]})
+    assert [(row["id"], list(row["hosts"])) for row in rows] == [("1", ["a", "b"]), ("2", ["b"]), ("3", ["a"])]
+    assert [row["id"] for row in _history.combine({"a": [run("first"), run("zeroth")]})] == ["zeroth", "first"]
+
+
+def test_hosts_combine_by_median_and_silent_ones_do_not_count():
+    values = {"a": 10, "b": 90, "c": 20, "d": None}
+    (row,) = _history.combine({host: [run("1", value=value)] for host, value in values.items()})
+    metric = row["metrics"]["m"]
+    assert (metric["last"], metric["median"], metric["series_host"], metric["series"]) == (20, 20, "c", [[1, 20]])
+
+
+def test_one_diverged_host_shows():
+    (row,) = _history.combine({"a": [run("1", value=1)], "b": [run("1", value=1, last="nan")]})
+    assert _history_cells.metric_cells(row, "m") == ["nan", "1", ""]
+
+
+def test_a_change_is_from_the_jobs_nearest_run_with_the_metric():
+    runs = [run("5", value=-1), run("4", value=-2), run("3"), run("1", value=0)]
+    rows = _history.combine({"a": runs, "b": [run("2", value=7, job="other")]})
+    assert [_history_cells.metric_cells(row, "m")[2] for row in rows] == ["", "", "", "-2", "+50.0%"]
+    assert rows[3]["metrics"]["m"]["compared_with"] == "1"
+
+
+def present(runs, check=False, **wishes):
+    reading = {"error": None, "runs": runs, "metrics": ["m", "typo"], "wishes": {"runs": 1, **wishes}}
+    return _history_report.present({"a": reading, "b": {"error": "unreachable"}}, check)
+
+
+def test_the_json_has_the_shown_runs_and_the_missing_hosts(tmp_path):
+    report = present([run("2", value=3), run("1", value=2)], json=str(tmp_path / "new/h.json"))
+    data = json.loads((tmp_path / "new/h.json").read_text())
+    assert [(row["id"], row["metrics"]["m"]["change_percent"]) for row in data["runs"]] == [("2", 50)]
+    assert data["errors"] == {"b": "unreachable"}
+    assert "typo: its regex in job_metrics matches nothing in these logs" in report.lines
+    assert "series" not in report.data["runs"][0]["metrics"]["m"]
+
+
+def test_check_mode_writes_nothing_and_a_bad_path_fails_after_the_table(tmp_path):
+    assert present([], True, html=str(tmp_path / "h.html")).lines[-1].startswith("Would write")
+    assert not list(tmp_path.iterdir())
+    report = present([run("1")], html=str(tmp_path))
+    assert report.lines[0].startswith("RUN")
+    assert report.problems == {"a": f"Cannot write history_html: Is a directory: {tmp_path}"}
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes.update(name for name, _value in attrs)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_text_stays_text_on_the_page():
+    text = '"><script>a</script><img src=x>'
+    odd = run(text, value=1, job=text, label=text, failure=text, origin={"user": text, "awx_job": text})
+    odd["metrics"][text] = odd["metrics"]["m"]
+    page = Page(_history_page.render(_history.combine({text: [odd, run("1", value=2)]}), ["m", text], {text: text}))
+    assert not {"script", "img", "link"} & set(page.tags)
+    assert not {"src", "href"} & page.attributes
+    assert text in page.text
+    assert page.tags.count("g") == 3
+
+
+@given(st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=4))
+def test_any_values_are_drawn_inside_the_chart(values):
+    svg = _chart.chart("m", [_chart.Curve("run", "r0", list(enumerate(values, 1)))])
+    points = [point.split(",") for point in re.search(r'points="(.*?)"', svg)[1].split()]
+    assert all(0 <= float(x) <= 620 and 0 <= float(y) <= 300 for x, y in points)
+
+
+def test_ticks_are_round():
+    assert _chart.ticks(0.013, 0.049) == pytest.approx([0.01, 0.02, 0.03, 0.04, 0.05])

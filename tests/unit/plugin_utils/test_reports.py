@@ -1,0 +1,47 @@
+"""What status and logs print, from readings."""
+
+import re
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.plugin_utils import _logs_report, _status_report, _watching
+
+
+def summarise(report, **readings):
+    readings = {host: {"job": "train", "error": None, "hints": [], **each} for host, each in readings.items()}
+    return _watching.summarise("report", readings, lambda watched: report.present(watched, False))
+
+
+def test_many_gpus_make_a_range_and_unreadable_ones_a_question_mark():
+    gpus = [{"index": n, "used_mib": 100 + n, "total_mib": 800, "utilization": n * 10 or None} for n in range(8)]
+    summary, verdicts = summarise(
+        _status_report, a={"state": "never ran", "gpus": gpus}, b={"state": "never ran", "gpus": None}
+    )
+    assert re.search(r"^a +never ran +8 GPUs: 100-107/800 +10-70%\nb +never ran +\? +-$", summary["text"], re.M)
+    assert (summary["ok"], verdicts) == (True, {})
+
+
+def test_a_fleet_without_a_job_is_no_success():
+    summary, verdicts = summarise(_status_report, a={"job": None})
+    assert (summary["ok"], list(verdicts)) == (False, ["a"])
+
+
+def test_a_named_run_must_exist_on_some_host():
+    run = {"id": "1", "label": "", "state": "stopped", "exit": None, "log": "x", "log_bytes": 1, "log_age_seconds": 1}
+    missing = {"run": None, "wanted": "1"}
+    assert summarise(_logs_report, a={"run": run, "wanted": "1"}, b=missing)[0]["ok"]
+    assert "no run has the id or label '1'" in summarise(_logs_report, b=missing)[1]["b"]["msg"]
+    assert summarise(_logs_report, b={"run": None, "wanted": None})[0]["ok"]
+
+
+def test_the_published_text_is_bounded_and_keeps_both_ends():
+    text = _watching.bounded({"text": "first" + "x" * 10**6 + "last"})["text"]
+    assert (text[:5], text[-4:], len(text) < 70_000) == ("first", "last", True)
+
+
+@given(st.text(), st.sampled_from(["", "..", "../", "/", "-", "x" * 300]))
+def test_file_names_are_plain_and_distinct(text, start):
+    name = _logs_report.safe_name(start + text + "/")
+    assert re.fullmatch(r"\w[\w.-]{0,120}", name, re.ASCII)
+    assert name != _logs_report.safe_name(start + text + "?")
