@@ -1,33 +1,72 @@
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo test lint pytest
+# From version 51 on, it makes every command of ansible-core 2.19 and newer print a warning about DSA.
+CRYPTOGRAPHY := 'cryptography<51'
+# The tests have no network, so all that they run is installed beforehand.
+HOST_PYTHONS := .envs/python-3.8/bin/python3 .envs/python-3.13/bin/python3
+OUTER_CORES := .envs/core-2.15/.complete .envs/core-2.22/.complete
+
+.PHONY: demo test lint pytest matrix docs test-tools system-packages
 
 demo: .venv/bin/ansible-playbook
 	examples/demo.sh
 
-test: lint pytest
+test:
+	$(MAKE) --jobs 3 --output-sync lint test-tools
+	$(MAKE) pytest
 
 lint: .venv/.complete
 	ruff check
 	ruff format --check
 	mypy
-	ansible-lint --offline --profile production
+	ansible-lint
+	antsibull-changelog lint
+	antsibull-changelog lint-changelog-yaml --strict changelogs/changelog.yaml
 
 # Choose tests with, for example: make pytest ARGS="tests/lab -k rollback"
-pytest: .venv/.complete
-	tools/install-packages openssh-client openssh-server lxc uidmap sudo tini iproute2 procps
+pytest: test-tools
 	tools/run-tests $(JOBS) $(ARGS)
+
+# Every pair of ansible-core and host Python. `make test` runs only the oldest pair and the newest.
+matrix: .venv/.complete system-packages $(HOST_PYTHONS) $(OUTER_CORES) .envs/core-2.18/.complete
+	DFLASH_FULL_MATRIX=1 tools/run-tests $(JOBS) tests/lab/test_versions.py --verbose
+
+docs: .venv/.complete
+	python -m tools.generate_docs
+	antsibull-changelog generate
+
+test-tools: .venv/.complete system-packages $(HOST_PYTHONS) $(OUTER_CORES) .envs/importer/.complete
+
+system-packages: | .venv/bin/pip
+	tools/install-packages openssh-client openssh-server lxc uidmap sudo tini iproute2 procps git
 
 .venv/bin/pip:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || tools/install-packages python3-venv
 	$(PYTHON) -m venv .venv
 
 .venv/bin/ansible-playbook: | .venv/bin/pip
-	.venv/bin/pip install --quiet 'ansible-core>=2.15'
+	.venv/bin/pip install --quiet 'ansible-core>=2.15' $(CRYPTOGRAPHY)
 
 .venv/.complete: requirements-dev.txt | .venv/bin/pip
 	@.venv/bin/python -c 'import sys; sys.version_info >= (3, 11) or sys.exit("The tests need Python 3.11 or newer. Remove .venv, then: make test PYTHON=python3.11")'
 	.venv/bin/pip install --quiet --requirement $<
+	touch $@
+
+.envs/python-%/bin/python3:
+	tools/find-python $* .envs/python-$*
+
+# Each ansible-core runs on the newest Python that it supports.
+.envs/core-2.15/.complete: | .envs/python-3.11/bin/python3
+.envs/core-2.18/.complete .envs/core-2.22/.complete: | .envs/python-3.13/bin/python3
+.envs/core-%/.complete:
+	$| -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet 'ansible-core~=$*.0' $(CRYPTOGRAPHY)
+	touch $@
+
+.envs/importer/.complete: requirements-importer.txt | .envs/python-3.11/bin/python3
+	$| -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
 	touch $@

@@ -5,7 +5,9 @@ version: 1.0.0
 readme: README.md
 authors:
   - The dflash.ops maintainers
-description: Restart GPU jobs safely. Stage the new code, stop exactly the old job, prove the GPUs free, launch, and go back on failure.
+description: >-
+  Restart GPU jobs safely. Stage the new code, stop exactly the old job, prove the GPUs free, launch, and go back on
+  failure.
 license:
   - GPL-3.0-or-later
 tags: [linux, infrastructure, tools, gpu, proxmox]
@@ -17,7 +19,11 @@ build_ignore:
   - Makefile
   - ansible.cfg
   - build
+  - changelogs/.plugin-cache.yaml
+  - changelogs/fragments
   - collections
+  - context
+  - execution-environment.yml
   - pivot.yml
   - pyproject.toml
   - requirements*.txt

@@ -27,14 +27,15 @@ roles:
     summary: Start a GPU job under a supervisor and wait until it is ready
     about:
       - Starts the staged release, detached from the connection, and fails with the log's tail if it crashes or is late.
-      - If the job already runs as described, nothing changes. The role stops nothing, so it fails if the job runs in any
-        other way.
+      - If the job already runs as described, nothing changes. The role stops nothing, so it fails if the job runs in
+        any other way.
       - It registers `launch_result`, with `changed` and the `run`.
   status:
     summary: Report a GPU job's state, GPUs, shared memory and latest log line
     about:
-      - Reads the host and changes nothing. Programs started by hand are listed too.
-      - It registers `status_result`.
+      - Prints one table for the play's hosts, and changes nothing. Programs started by hand are listed too.
+      - It fails a host whose job is not well, or that cannot be read.
+      - It registers `status_result`, with the job's `state`.
 
 sections:
   - title: The job
@@ -43,7 +44,7 @@ sections:
       job_name:
         takes: name
         about: Names the job on its hosts. The playbooks leave a host without one alone, and list it.
-        needed: [deploy, stop, launch, status]
+        needed: [deploy, stop, launch]
       job_state_dir:
         takes: host path
         about: >-
@@ -95,7 +96,8 @@ sections:
           They switch when a run starts. A file found there is kept as a backup.
       deploy_check_command:
         takes: bash
-        about: A further check, such as an import test. It must succeed in the staged release, with the job's environment.
+        about: >-
+          A further check, such as an import test. It must succeed in the staged release, with the job's environment.
       deploy_check_timeout:
         takes: seconds
         about: How long `deploy_check_command` may take.
@@ -124,7 +126,8 @@ sections:
         about: >-
           Programs started by hand. Each is a glob on what a process runs: its executable or title, or the script or
           module given to an interpreter or launcher. `monitor.py` matches `python -u ./monitor.py`, but not
-          `gpu_monitor.py` or `vim monitor.py`. With a slash it is a glob on the whole path. Descendants go with a match.
+          `gpu_monitor.py` or `vim monitor.py`. With a slash it is a glob on the whole path. Descendants go with a
+          match.
         roles: [deploy, stop, launch, status]
       stop_regexes:
         takes: lines
@@ -158,7 +161,7 @@ sections:
         about: >-
           Globs of the job's shared memory, such as `dflash_shard_*`. A stop removes the matches that no live process
           holds and no running managed job claims. A run claims those that it was launched with.
-        roles: [deploy, stop, launch, status]
+        roles: [deploy, stop, launch]
       stop_shm_path:
         takes: host path
         about: The folder that `stop_shm_patterns` are in. It must be on a memory file system.

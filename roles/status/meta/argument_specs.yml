@@ -7,15 +7,16 @@ argument_specs:
     author:
       - The dflash.ops maintainers
     description:
-      - Reads the host and changes nothing. Programs started by hand are listed too.
-      - It registers C(status_result).
+      - Prints one table for the play's hosts, and changes nothing. Programs started by hand are listed
+        too.
+      - It fails a host whose job is not well, or that cannot be read.
+      - It registers C(status_result), with the job's C(state).
     options:
       job_name:
         description:
           - Names the job on its hosts. The playbooks leave a host without one alone, and list it.
           - 'Takes: name.'
         type: raw
-        required: true
       job_state_dir:
         description:
           - Releases, logs and records are in C(<job_state_dir>/<job_name>/<inventory_hostname>/), so
@@ -52,13 +53,6 @@ argument_specs:
         description:
           - Names or uids whose hand-started programs may be signalled, besides those of the connecting
             user.
-          - 'Takes: list.'
-        type: raw
-      stop_shm_patterns:
-        description:
-          - Globs of the job's shared memory, such as C(dflash_shard_*). A stop removes the matches that
-            no live process holds and no running managed job claims. A run claims those that it was launched
-            with.
           - 'Takes: list.'
         type: raw
       stop_shm_path:
