@@ -76,6 +76,7 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "history_html": (read.word, None),
 }
 RESULTS = ("deploy_result", "stop_result", "launch_result", "status_result", "pivot_summary")
+_COMMENT = re.compile(r"\s[#;] [^'\"]*$")
 _INTERPRETER = re.compile(r"python[\d.]*|pypy[\d.]*|(ba|da|z)?sh|torchrun|accelerate|deepspeed|uv|env|nohup")
 
 
@@ -157,17 +158,22 @@ class Settings:
         if self._lookup("_raw_params"):  # Where Ansible puts the words of a -e that follow no name.
             self.run()
             raise OpsError("-e cut a value at its first space: write -e \"name='two words'\", or use JSON")
-        warnings = [
-            f"{name} was read as the number {self[name]}, which may not be how it was spelt: put it in quotes"
-            for name in ("job_name", "launch_label", "rollback_to")
-            if isinstance(self._lookup(name), float)
-        ]
+        warnings = [slip for name in VARIABLES if (slip := _slip(name, self._lookup(name)))]
         command = self["launch_command"] if isinstance(self["launch_command"], str) else ""
         if self["launch_args"] and re.search(r"\s\|\s|&$", command) and "$@" not in command:
             warnings.append(
                 'launch_args go to the very end of launch_command, past its | or &. Write "$@" where they belong'
             )
         return warnings
+
+
+def _slip(name: str, typed: Any) -> str | None:
+    """A warning for a value that the inventory's parser may have read otherwise than it was meant."""
+    if isinstance(typed, float) and name in ("job_name", "launch_label", "rollback_to"):
+        return f"{name} was read as the number {typed}, which may not be how it was spelt: put it in quotes"
+    if isinstance(typed, str) and _COMMENT.search(typed) and not name.endswith("_command"):
+        return f"{name} ends in what looks like a comment, but INI counts it as part of the value: give it its own line"
+    return None
 
 
 def misspelt(names: Iterable[str]) -> list[str]:

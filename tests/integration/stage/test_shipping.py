@@ -43,8 +43,8 @@ def test_each_kind_of_change_arrives_and_known_content_is_not_sent_again(site):
         lambda: (site.src / "data").rename(site.src / "renamed"),
         lambda: (script.unlink(), site.write("run.sh/inner", "now a folder")),
         lambda: (shutil.rmtree(script), script.symlink_to("empty")),
-        lambda: (site.src / "empty folder").rmdir(),
-        lambda: (site.src / os.fsdecode(b"caf\xe9.py")).unlink(),
+        (site.src / "empty folder").rmdir,
+        (site.src / os.fsdecode(b"caf\xe9.py")).unlink,
     ]
     first = stage_and_compare(site)
     original = site.listing(first["path"])

@@ -1,0 +1,119 @@
+"""Releases over real connections, and the job modules called from tasks."""
+
+import json
+import os
+import random
+
+import pytest
+
+TRAINER = "import sys, time\nprint('step=1 of version {}', sys.argv[1:], flush=True)\ntime.sleep(600)\n"
+
+
+@pytest.fixture
+def src(lab):
+    src = lab.folder / "my codé"
+    src.mkdir()
+    (src / "train.py").write_text(TRAINER.format(1))
+    return src
+
+
+def task(module, register=None, **options):
+    return {f"dflash.ops.{module}": {"name": "train", **options}, **({"register": register} if register else {})}
+
+
+def save(lab, *names):
+    """A task that leaves these results on the controller, in a file for each host."""
+    content = "{{ [" + ", ".join(names) + "] | to_json }}"
+    options = {"content": content, "dest": f"{lab.folder}/{{{{ inventory_hostname }}}}.json"}
+    return {"ansible.builtin.copy": options, "connection": "local", "become": False}
+
+
+def test_large_and_odd_files_arrive_as_a_user_with_become_and_through_pct(lab, src):
+    user, sudoer = lab.add_hosts(["user", "sudoer"], user="trainer", sudo=True)
+    container = lab.add_node("pve").add_container(200, privileged=False)
+    weights = random.Random(0).randbytes(3 << 20)
+    odd = os.fsdecode(b"read only/caf\xe9 {{ 1 }}.bin")
+    (src / "read only").mkdir()
+    (src / odd).write_bytes(weights)
+    (src / odd).chmod(0o444)
+    (src / "read only").chmod(0o555)
+    tasks = [
+        task("job_release", "first", src=src, exclude="train.py", keep=1),
+        task("job_release", "second", src=src, keep=1),
+        {"ansible.builtin.debug": {"msg": "sent {{ first.sent_bytes > 3000000 }} {{ second.sent_bytes < 500 }}"}},
+    ]
+    inventory = lab.inventory({"job": [user, sudoer, container]}, host_vars={"sudoer": {"ansible_become": True}})
+
+    play = lab.play(lab.playbook(tasks, vars={"ansible_pipelining": True}), inventory)
+
+    assert play.rc == 0, play
+    assert play.output.count("sent True True") == 3
+    for machine, home in ((user, user.home), (sudoer, "/root"), (container, "/root")):
+        release, _record = sorted(machine.path(f"{home}/dflash-ops/train/{machine.name}/releases").iterdir())
+        assert (release / odd).read_bytes() == weights
+        assert (release / odd).stat().st_mode & 0o777 == 0o444
+
+
+def test_the_modules_work_from_tasks_as_their_examples_show(lab, src):
+    host = lab.add_host("t1", user="trainer")
+    host.write("train.py", "by hand")
+    run = {"command": "python3 ~/train.py", "args": "--lr 3e-4", "env": {"HF_TOKEN": "hf_secret", "N": 1}, "gpus": 0}
+    code = {"src": "my codé/", "shared_paths": ["checkpoints"], "links": {"~/train.py": "train.py"}}
+    tasks = [
+        task("job_release", "release", **code, **run),
+        task("job_start", "started", **run, ready_log=r"step=1\b", wait=0),
+        task("job_wait", "ready"),
+        task("job_check", "same", **run, jobs=["train"]),
+        task("job_release", "other", **code, exclude=["x"], **{**run, "args": ["--lr", 1]}),
+        save(lab, "release", "started", "ready", "same", "other"),
+    ]
+
+    play = lab.play(
+        lab.playbook(tasks, vars={"ansible_pipelining": True}), lab.inventory({"job": [host]}), args=["-vvv"]
+    )
+
+    assert play.rc == 0, play
+    release, started, ready, same, other = json.loads((lab.folder / "t1.json").read_text())
+    assert release["changed"] and started["changed"] and not other["changed"]
+    assert (ready["run"]["state"], ready["run"]["release"]) == ("running", release["release"])
+    assert (same["differs"], other["differs"]) == ([], ["command"])
+    assert host.read(ready["run"]["log"]) == "step=1 of version 1 ['--lr', '3e-4']\n"
+    assert [path.read_text() for path in host.path(".").glob("train.py.backup-*")] == ["by hand"]
+    assert "hf_secret" not in play.output
+
+
+def test_check_mode_works_and_changes_nothing_where_nothing_was_ever_staged(lab, src):
+    host = lab.add_host("t1", user="trainer")
+    variables = {"job_name": "train", "deploy_src": src, "launch_command": "python3 train.py"}
+    inventory = lab.inventory({"job": [host]}, vars={**variables, "deploy_shared_paths": ["out"]})
+    playbook = lab.playbook([], roles=["dflash.ops.deploy", "dflash.ops.launch"], vars={"ansible_pipelining": True})
+    with playbook.open("a") as file:
+        file.writelines(f"- import_playbook: dflash.ops.{name}\n" for name in ("deploy", "launch"))
+    before = set(host.path(".").rglob("*"))
+
+    play = lab.play(playbook, inventory, args=["--check"])
+
+    assert play.rc == 0, play
+    assert set(host.path(".").rglob("*")) == before
+    host.write("train.py", TRAINER.format("by hand"))
+    play = lab.play("launch", inventory)
+    assert play.rc and "no release is staged" in play.output
+    assert not host.pids("train.py")
+
+
+def test_code_that_does_not_compile_costs_no_job_and_output_gets_a_hint(lab, src):
+    host = lab.add_host("t1")
+    command = "echo weights >model.pt; exec python3 train.py"
+    variables = {"job_name": "train", "deploy_src": src, "launch_command": command, "launch_ready_log": "step=1"}
+    inventory = lab.inventory({"job": [host]}, vars={**variables, "deploy_keep": 0})
+    assert lab.play("pivot", inventory).rc == 0
+    running = host.pids("train.py")
+
+    (src / "train.py").write_text("x = 1\ndef f(:\n")
+    play = lab.play("pivot", inventory)
+    assert play.rc and "train.py, line 2: SyntaxError" in play.output
+
+    (src / "train.py").write_text(TRAINER.format(2))
+    play = lab.play("deploy", inventory)
+    assert play.rc == 0 and "the job wrote model.pt" in play.output and "deploy_shared_paths" in play.output
+    assert host.pids("train.py") == running
