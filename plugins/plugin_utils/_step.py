@@ -115,8 +115,8 @@ class Step:
             raise NoAnswer(f"{module} ended without a result: {printable(said)}")
         self.record.update(unknown=False, unreachable=False)
         if result.pop("failed", False):
-            result.pop("exception", None)
-            raise OpsError(result.pop("msg"), **result)
+            crash = printable(f"{module} crashed: {result.pop('exception', '')}", 2000)
+            raise OpsError(result.pop("msg", crash), **result)
         return result
 
     @contextmanager
