@@ -1,0 +1,194 @@
+---
+# AWX's objects, in the format of the collection infra.controller_configuration. apply.yml applies them.
+
+# Every question is optional text with no default. An answer is an extra variable, so a default would override the
+# inventory, and only text can always be left blank. None asks for a command, a path or a pattern of what to stop.
+dflash_awx_questions:
+  - &hosts
+    <<: &question {type: text, required: false, min: 0, max: 4096}
+    variable: job_hosts
+    question_name: Hosts
+    question_description: A host pattern. Blank is all hosts that have a job.
+  - &label
+    <<: *question
+    variable: launch_label
+    question_name: Label
+    question_description: Names this run in its log and in the history.
+  - &arguments
+    <<: *question
+    variable: launch_args
+    question_name: Arguments
+    question_description: For the job's command, such as --lr 3e-4. They replace those of the inventory.
+  - &environment
+    <<: *question
+    type: textarea
+    variable: launch_env_extra
+    question_name: Environment
+    question_description: NAME=value, one a line, merged over the inventory's. AWX shows it, so put no secret here.
+  - &grace
+    <<: *question
+    variable: stop_grace
+    question_name: Seconds until KILL
+    question_description: The time that the old job gets to save and exit. 0 kills it at once.
+  - &force
+    <<: *question
+    variable: pivot_force
+    question_name: Restart although nothing has changed?
+    question_description: true or false. Blank keeps the inventory's value, by default false.
+  - &roll_back
+    <<: *question
+    variable: pivot_rollback
+    question_name: Go back if the new run fails?
+    question_description: true or false. Blank keeps the inventory's value, by default true.
+
+dflash_awx_template: &template
+  organization: "{{ dflash_awx_organization }}"
+  project: dflash.ops
+  inventory: dflash.ops
+  credentials: ["{{ dflash_awx_machine_credential }}"]
+  job_type: run
+  # A slice would be a pivot of its own, and could not roll the others back.
+  job_slice_count: 1
+  ask_job_type_on_launch: true
+  ask_limit_on_launch: true
+  ask_scm_branch_on_launch: true
+  survey_enabled: true
+
+controller_projects:
+  - name: dflash.ops
+    organization: "{{ dflash_awx_organization }}"
+    scm_type: git
+    scm_url: "{{ dflash_awx_scm_url }}"
+    credential: "{{ dflash_awx_scm_credential }}"
+    scm_update_on_launch: true
+    allow_override: true
+    wait: true
+
+controller_inventories:
+  - name: dflash.ops
+    organization: "{{ dflash_awx_organization }}"
+
+controller_inventory_sources:
+  - name: dflash.ops
+    organization: "{{ dflash_awx_organization }}"
+    inventory: dflash.ops
+    source: scm
+    source_project: dflash.ops
+    source_path: "{{ dflash_awx_inventory_file }}"
+    overwrite: true
+    overwrite_vars: true
+    update_on_launch: true
+
+controller_templates:
+  - <<: *template
+    name: dflash.ops pivot
+    description: Stage the new code, stop the old job, launch the new one, and go back if that fails.
+    playbook: playbooks/pivot.yml
+    survey_spec: &pivot_survey
+      name: Pivot
+      description: A blank answer keeps the inventory's value.
+      spec: [*hosts, *label, *arguments, *environment, *grace, *force, *roll_back]
+
+  - <<: *template
+    name: dflash.ops deploy
+    description: Stage and check the new code. The running job is not touched.
+    playbook: playbooks/deploy.yml
+    survey_spec:
+      name: Deploy
+      description: A blank answer keeps the inventory's value.
+      spec: [*hosts]
+
+  - <<: *template
+    name: dflash.ops rollback
+    description: Go back to an earlier run.
+    playbook: playbooks/rollback.yml
+    survey_spec:
+      name: Rollback
+      description: A blank answer keeps the inventory's value.
+      spec:
+        - *hosts
+        - <<: *question
+          variable: rollback_to
+          question_name: Run
+          question_description: A run's id, label or release. Blank is the last good run that differs from this one.
+        - *grace
+
+  - <<: *template
+    name: dflash.ops stop
+    description: Stop the job, clean its shared memory and prove the GPUs free.
+    playbook: playbooks/stop.yml
+    survey_spec:
+      name: Stop
+      description: A blank answer keeps the inventory's value.
+      spec: [*hosts, *grace]
+
+  - <<: *template
+    name: dflash.ops status
+    description: Show how the job stands on each host.
+    playbook: playbooks/status.yml
+    allow_simultaneous: true
+    survey_spec:
+      name: Status
+      description: A blank answer keeps the inventory's value.
+      spec: [*hosts]
+
+  - <<: *template
+    name: dflash.ops logs
+    description: Show the end of the job's logs.
+    playbook: playbooks/logs.yml
+    allow_simultaneous: true
+    survey_spec:
+      name: Logs
+      description: A blank answer keeps the inventory's value.
+      spec:
+        - *hosts
+        - <<: *question
+          variable: logs_run
+          question_name: Run
+          question_description: A run's id or label. Blank is the newest run.
+        - <<: *question
+          variable: logs_lines
+          question_name: Lines
+          question_description: How many lines to show from each host.
+
+  - <<: *template
+    name: dflash.ops history
+    description: Compare the job's runs.
+    playbook: playbooks/history.yml
+    allow_simultaneous: true
+    survey_spec:
+      name: History
+      description: A blank answer keeps the inventory's value.
+      spec:
+        - *hosts
+        - <<: *question
+          variable: history_runs
+          question_name: Runs
+          question_description: How many runs to list.
+
+controller_workflows:
+  - name: dflash.ops approved pivot
+    description: Stage the new code, wait for an approval, pivot, and show the status.
+    organization: "{{ dflash_awx_organization }}"
+    ask_limit_on_launch: true
+    ask_scm_branch_on_launch: true
+    survey_enabled: true
+    survey_spec: *pivot_survey
+    # Only success leads on. AWX counts a failure that has a path out as handled, and the workflow as successful.
+    simplified_workflow_nodes:
+      - identifier: deploy
+        unified_job_template: dflash.ops deploy
+        lookup_organization: "{{ dflash_awx_organization }}"
+        success_nodes: [approval]
+      - identifier: approval
+        approval_node:
+          name: Stop the running job and launch the staged code?
+          timeout: 86400
+        success_nodes: [pivot]
+      - identifier: pivot
+        unified_job_template: dflash.ops pivot
+        lookup_organization: "{{ dflash_awx_organization }}"
+        success_nodes: [status]
+      - identifier: status
+        unified_job_template: dflash.ops status
+        lookup_organization: "{{ dflash_awx_organization }}"
