@@ -35,8 +35,10 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         store.create()
     release = _find(store, offer["digests"]) if offer else None
     built = bool(offer) and not release
-    if built and "parcel" not in offer and "upload" not in offer:
-        result = {"changed": False, "needs": _needs(store, offer, check)}
+    if built and "upload" not in offer:
+        _make_room(store, offer, check)
+    if built and not _can_build(store, offer):
+        result = {"changed": False, "needs": _needs(store, offer)}
         if check:
             spec = spec._replace(release=_tree.release_id(offer["digests"]))
             result.update(_preflight.survey(store, spec, params, Table()), changed=True, release=spec.release)
@@ -75,20 +77,28 @@ def _find(store: Store, digests: Mapping[str, str]) -> Release | None:
     return None
 
 
-def _needs(store: Store, offer: Mapping[str, Any], check: bool) -> dict[str, Any]:
-    """How the newest release differs from the offer, so that only the difference is sent."""
+def _make_room(store: Store, offer: Mapping[str, Any], check: bool) -> None:
     if not check:
         with store.locked():
             _pruning.clear_leftovers(store)
     _check_space(store.folder, offer["bytes"] + _SPARE_BYTES)
+
+
+def _can_build(store: Store, offer: Mapping[str, Any]) -> bool:
+    """A parcel that was packed on a guess will do only if the release that it builds on is here, unaltered."""
+    if "guessed_bytes" in offer:
+        base = Release.open(store, offer["base"])
+        return base is not None and not base.altered
+    return "parcel" in offer or "upload" in offer
+
+
+def _needs(store: Store, offer: Mapping[str, Any]) -> dict[str, Any]:
+    """How the newest release differs from the offer, so that only the difference is sent."""
     base = next(_releases.newest_first(store), None)
     tree = base.intact() if base else {}
-    buckets = _tree.differing(offer["digests"], _tree.bucket_digests(tree))
     return {
+        **_tree.needs(offer["digests"], tree, _tree.bucket_digests(tree)),
         "base": base.name if base else None,
-        "buckets": sorted(buckets),
-        # As text, so that names which are not UTF-8 survive the trip.
-        "entries": json.dumps({path: entry for path, entry in tree.items() if _tree.bucket(path) in buckets}),
         "inbox": store.path("releases", f".upload-{os.urandom(8).hex()}"),
     }
 

@@ -16,7 +16,7 @@ import hashlib
 import json
 import os
 import zlib
-from typing import Dict, Mapping
+from typing import Any, Dict, Mapping
 
 Tree = Dict[str, str]
 BLOCK = 1 << 20
@@ -49,6 +49,9 @@ def digest(value: object, length: int) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
-def differing(ours: Mapping[str, str], theirs: Mapping[str, str]) -> set[str]:
-    """The buckets whose digests differ."""
-    return {name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name)}
+def needs(offered: Mapping[str, str], tree: Mapping[str, str], digests: Mapping[str, str]) -> dict[str, Any]:
+    """The buckets in which a tree with these digests differs from an offered one, and its entries in them."""
+    buckets = {name for name in {*offered, *digests} if offered.get(name) != digests.get(name)}
+    # As text, so that names which are not UTF-8 survive the trip.
+    entries = json.dumps({path: entry for path, entry in tree.items() if bucket(path) in buckets})
+    return {"buckets": sorted(buckets), "entries": entries}

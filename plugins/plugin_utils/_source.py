@@ -60,8 +60,8 @@ def scan(path: str, exclude: Sequence[str], shared: Mapping[str, str], max_mib: 
     return Source(root, tree, _tree.bucket_digests(tree), total, _git_origin(path))
 
 
-def pack(source: Source, needs: Mapping[str, Any], parcel: IO[bytes]) -> None:
-    """Write the parcel for a host that answered with ``needs``."""
+def _difference(source: Source, needs: Mapping[str, Any]) -> tuple[dict[str, str | None], dict[str | None, str]]:
+    """The entries that change for a host that answered with ``needs``, and a file for each content that it lacks."""
     theirs: Tree = json.loads(needs["entries"])
     buckets = set(needs["buckets"])
     ours = {path: entry for path, entry in source.tree.items() if _tree.bucket(path) in buckets}
@@ -69,7 +69,16 @@ def pack(source: Source, needs: Mapping[str, Any], parcel: IO[bytes]) -> None:
     alike = (entry for path, entry in source.tree.items() if path not in ours)
     held = {None, *map(_tree.content_hash, [*theirs.values(), *alike])}
     files = {_tree.content_hash(entry): os.path.join(source.root, path) for path, entry in ours.items()}
-    contents = [(digest, os.path.getsize(path)) for digest, path in files.items() if digest not in held]
+    return changes, {digest: path for digest, path in files.items() if digest not in held}
+
+
+def content_bytes(source: Source, needs: Mapping[str, Any]) -> int:
+    return sum(map(os.path.getsize, _difference(source, needs)[1].values()))
+
+
+def pack(source: Source, needs: Mapping[str, Any], parcel: IO[bytes]) -> None:
+    changes, files = _difference(source, needs)
+    contents = [(digest, os.path.getsize(path)) for digest, path in files.items()]
     with gzip.GzipFile(fileobj=parcel, mode="wb", compresslevel=1) as stream:
         stream.write(json.dumps({"changes": changes, "contents": contents}).encode() + b"\n")
         for digest, length in contents:

@@ -83,6 +83,23 @@ def test_a_difference_on_one_host_is_named_and_restarts_all(lab):
     assert fleet.hosts[0].remote_calls() - calls <= 8
 
 
+def test_a_small_change_travels_in_the_first_call_unless_the_host_lacks_its_base(lab):
+    fleet = Fleet.of(lab, 3)
+    (fleet.source / "helper.py").write_text("shipped = True\n")
+    fleet.succeed("deploy", args=["--limit", "t1,t2"])
+    fleet.hosts[1].run("echo edited > $(ls dflash-ops/*/*/releases/*/helper.py)")
+    before = [host.remote_calls() for host in fleet.hosts]
+
+    fleet.succeed("deploy", version="v2")
+
+    assert [host.remote_calls() - calls for host, calls in zip(fleet.hosts, before, strict=True)] == [1, 2, 2]
+    for host in fleet.hosts:
+        release = json.loads(host.read(f"{state_of(host)}/staged.json"))["release"]
+        assert host.run(f"cd {state_of(host)}/releases/{release}; cat *.py").stdout == "shipped = True\n" + fleet.code(
+            "v2"
+        )
+
+
 def test_a_job_that_finished_is_run_again_only_by_force(lab):
     fleet = Fleet.of(lab, 1)
     fleet.ask("finish-v1")

@@ -43,7 +43,7 @@ class Site:
                 file.write(data)
 
         source = _source.scan(str(self.src), exclude, shared or {}, 1024, 100_000)
-        return _shipping.deliver(source, call, send or append, check)
+        return _shipping.deliver(source, call, send or append, check, {})
 
     def check(self, check=False, **options):
         return _preflight.check_host({**DEFAULTS, **options}, check)
