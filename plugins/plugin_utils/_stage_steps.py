@@ -13,7 +13,7 @@ from ansible.playbook.helpers import load_list_of_blocks
 from ..module_utils._errors import OpsError
 from ..module_utils._runs import ROLLBACK_DEPTH
 from ..module_utils._text import printable
-from . import _settings, _shipping, _source
+from . import _ranks, _settings, _shipping, _source
 from ._step import Step
 
 _SURVEY = ("gpus", "shm", "current", "runs", "owed", "hand_started", "differs", "release")
@@ -61,7 +61,7 @@ def _check_options(step: Step) -> dict[str, Any]:
         **step.job(),
         **settings.run(),
         **selection(step),
-        "ranks": step.record.get("ranks"),
+        "ranks": step.record.get("ranks") if step.plan else _ranks.in_role(step.action),
         "nvidia_smi": settings["job_nvidia_smi"],
         **settings.prefixed("stop", "cuda_probe", "set_aside"),
     }
