@@ -95,14 +95,14 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     run = _runs.current(store)
     processes = live.get(run.id, []) if run else []
     current = run.observe(processes) if run else None
-    if run:
-        _hints.about_output(run)
-        _hints.about_namesakes(run, processes)
     pids = {process.pid for process in leaving}
     by_hand = [process for process in leaving if not table.run_of(process) and process.stat.ppid not in pids]
     stoppable = [_brief(each, state) for job in params["jobs"] for each, state in _newest(store.sibling(job), table)]
     others = sorted({marker.job for marker in map(table.run_of, leaving) if marker and marker.job != store.job})
     differs = _differences(run, current, processes, spec) if run and current else ["no managed run"]
+    if run:
+        _hints.about_output(run)
+        _hints.about_namesakes(run, [] if differs else processes)  # A run that is about to go needs no warning.
     return {
         "gpus": gpus,
         "shm": _shm.usage(params["shm_path"]),
