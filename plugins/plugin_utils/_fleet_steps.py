@@ -123,15 +123,7 @@ class Fleet:
         plan["reasons"] = _decisions.reasons(records, settings["pivot_force"])
         if not plan["reasons"]:
             return {"phases": [] if self.action.check_mode else self._finish()}
-        self._say([(host, f"restart needed: {reason}") for reason, hosts in plan["reasons"].items() for host in hosts])
-        by_hand = [(host, record["survey"]["hand_started"]) for host, record in records.items()]
-        self._say(
-            [
-                (host, "a hand-started job is running, which cannot be brought back once it is stopped")
-                for host, found in by_hand
-                if found
-            ]
-        )
+        self._announce()
         return {"phases": _decisions.restart(plan, records, new_id(), self.action.check_mode)}
 
     def recover(self) -> dict[str, Any]:
@@ -144,6 +136,16 @@ class Fleet:
         summary = _summary.summarise(self.plan, self.records, time.time() - self.plan["began"], self.action.check_mode)
         Display().display(f"\n{summary['text']}\n")
         return {"summary": summary}
+
+    def _announce(self) -> None:
+        texts = []
+        for host, record in self.records.items():
+            reasons = [reason for reason, hosts in self.plan["reasons"].items() if host in hosts]
+            if reasons:
+                texts.append((host, f"restart needed: {', '.join(reasons)}"))
+            if record["survey"]["hand_started"]:
+                texts.append((host, "the job was started by hand, so it cannot be brought back once it is stopped"))
+        self._say(texts)
 
     def _finish(self) -> list[_decisions.Phase]:
         phases = _decisions.finish(self.plan, self.records)

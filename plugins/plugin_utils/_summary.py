@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-import os
+import re
 from typing import Any, Mapping
 
 from ..module_utils._runs import LIVE
@@ -143,9 +143,8 @@ def _notes(record: Record, check: bool) -> list[str]:
 
 
 def _short(command: str) -> str:
-    """A command up to its first long option, which is where the hosts of a job begin to differ."""
-    program, _space, rest = command.partition(" --")[0].partition(" ")
-    return printable(f"{os.path.basename(program)} {rest}".strip(), 100)
+    """A command without its folders and long options, which is where the hosts of a job differ."""
+    return printable(re.sub(r"(?<!\S)\.*/\S*/|(?<!\S)\./", "", command.partition(" --")[0]), 100)
 
 
 def _failures(records: Records, kind: str) -> list[str]:
