@@ -35,7 +35,7 @@ if [ -d "$demo/demo" ]; then
 fi
 
 say "Starting the old job with nohup, on eight simulated GPUs"
-examples/simulated_gpus/demo-nvidia-smi --list-gpus >/dev/null
+examples/simulated_gpus/demo-nvidia-smi -L >/dev/null
 (
     for n in 1 2 3 4 5; do by_hand "target-$n" $((n - 1)) "target ready" --role target --port "1870$n"; done
     for n in 1 2 3; do by_hand "drafter-$n" $((n + 4)) "drafter ready" --role drafter --targets "127.0.0.1:1870$n"; done
