@@ -1,0 +1,1 @@
+"""The benchmark: `make bench`. docs/performance.md has its method and its current figures."""
