@@ -67,7 +67,7 @@ sections:
           The address at which the job's other hosts reach this one. The first host's is given to every run as
           `DFLASH_FIRST_ADDR`.
         unset: "`ansible_host`, or for a container its inventory name"
-        roles: [launch]
+        roles: [deploy, launch]
       job_nvidia_smi:
         takes: host path
         about: Where `nvidia-smi` is.
@@ -210,8 +210,8 @@ sections:
         about: Values merged over `launch_env`, for `-e` and surveys. A null takes a name out.
         secret: true
       launch_chdir:
-        takes: host path
-        about: The job's working folder.
+        takes: path
+        about: The job's working folder. A relative one starts in the release.
         unset: the release, or without one the home folder
       launch_label:
         takes: text
@@ -238,7 +238,6 @@ sections:
           The job's inventory hosts in the order of their ranks. It is only for the `launch` role in a playbook of your
           own, since the collection's playbooks work the ranks out.
         unset: the play's hosts
-        roles: [launch]
 
   - title: Playbooks only
     roles: []

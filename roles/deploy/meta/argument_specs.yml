@@ -43,6 +43,12 @@ argument_specs:
           - The job's interpreter. It compiles the code, and its folder leads the job's C(PATH).
           - 'Takes: host path. Without it: C(python3) on the job''s C(PATH).'
         type: raw
+      job_address:
+        description:
+          - The address at which the job's other hosts reach this one. The first host's is given to every
+            run as C(DFLASH_FIRST_ADDR).
+          - 'Takes: text. Without it: C(ansible_host), or for a container its inventory name.'
+        type: raw
       job_nvidia_smi:
         description:
           - Where C(nvidia-smi) is.
@@ -215,8 +221,8 @@ argument_specs:
         type: raw
       launch_chdir:
         description:
-          - The job's working folder.
-          - 'Takes: host path. Without it: the release, or without one the home folder.'
+          - The job's working folder. A relative one starts in the release.
+          - 'Takes: path. Without it: the release, or without one the home folder.'
         type: raw
       launch_label:
         description:
@@ -249,4 +255,10 @@ argument_specs:
         description:
           - How long the run must then stay up.
           - 'Takes: seconds. Without it: C(0), or C(5) with no ready check.'
+        type: raw
+      launch_peers:
+        description:
+          - The job's inventory hosts in the order of their ranks. It is only for the C(launch) role in
+            a playbook of your own, since the collection's playbooks work the ranks out.
+          - 'Takes: list. Without it: the play''s hosts.'
         type: raw

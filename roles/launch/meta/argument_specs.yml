@@ -109,8 +109,8 @@ argument_specs:
         type: raw
       launch_chdir:
         description:
-          - The job's working folder.
-          - 'Takes: host path. Without it: the release, or without one the home folder.'
+          - The job's working folder. A relative one starts in the release.
+          - 'Takes: path. Without it: the release, or without one the home folder.'
         type: raw
       launch_label:
         description:

@@ -1,0 +1,4 @@
+---
+scenario:
+  name: launch
+  test_sequence: [prepare, converge, idempotence, verify]

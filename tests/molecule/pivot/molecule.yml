@@ -1,0 +1,6 @@
+---
+scenario:
+  name: pivot
+provisioner:
+  options:
+    extra-vars: "@${MOLECULE_SCENARIO_DIRECTORY}/../job.yml"

@@ -1,0 +1,7 @@
+---
+- name: Converge
+  hosts: all
+  gather_facts: false
+  vars_files: [../job.yml]
+  roles:
+    - dflash.ops.stop
