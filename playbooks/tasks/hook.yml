@@ -7,7 +7,8 @@
       register: __hook
 
     - name: Run the hook {{ __phase.title }}
-      ansible.builtin.include_tasks: "{{ __hook.then }}"
+      # The default is for older cores, as in some_hosts.yml.
+      ansible.builtin.include_tasks: "{{ __hook.then | default('idle.yml') }}"
   rescue:
     - name: Record the failure
       ansible.builtin.import_tasks: rescue.yml

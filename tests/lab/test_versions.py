@@ -36,7 +36,10 @@ def test_pivot_and_both_rollbacks(lab, monkeypatch, core, python):
     assert fleet.all_run("v1")
     assert sorted(re.findall(r"<(\S+)> Attempting python interpreter discovery", first.output)) == ["ct200", "t1"]
 
-    second = fleet.succeed(version="v2")
+    (lab.folder / "notify.yml").write_text("- ansible.builtin.debug: {msg: notified}")
+    (lab.folder / "hook.yml").write_text(f"- ansible.builtin.import_tasks: {lab.folder}/notify.yml")
+    second = fleet.succeed(version="v2", pivot_after_stop=lab.folder / "hook.yml")
+    assert second.output.count("msg: notified") == 2
     assert fleet.all_run("v2")
     warned = re.findall(r"\[WARNING\]: the job wrote stray into \S*/train/(\w+)/", unwrapped(second))
     assert sorted(warned) == ["ct200", "t1"]
