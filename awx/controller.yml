@@ -20,8 +20,10 @@ dflash_awx_questions:
     question_name: Arguments
     question_description: For the job's command, such as --lr 3e-4. They replace those of the inventory.
   - &environment
-    <<: *question
     type: textarea
+    required: false
+    min: 0
+    max: 4096
     variable: launch_env_extra
     question_name: Environment
     question_description: NAME=value, one a line, merged over the inventory's. AWX shows it, so put no secret here.

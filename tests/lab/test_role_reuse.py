@@ -9,7 +9,7 @@ from support import ROOT, wait_for
 
 def test_the_two_jobs_of_the_page_are_the_molecule_scenario():
     scenario = ROOT / "tests/molecule/stranger"
-    assert [(scenario / name).read_text() for name in ("converge.yml", "restart.yml")] == TWO_JOBS
+    assert [(scenario / name).read_text() for name in ("converge.yml", "tasks/restart.yml")] == TWO_JOBS
 
 
 def test_the_modules_of_the_page_free_a_machine(lab):

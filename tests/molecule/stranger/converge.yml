@@ -8,7 +8,7 @@
     launch_ready_log: ^ready
   tasks:
     - name: The server
-      ansible.builtin.include_tasks: restart.yml
+      ansible.builtin.include_tasks: tasks/restart.yml
       vars:
         job_name: serve
         job_gpus: 0
@@ -19,7 +19,7 @@
         launch_label: nightly
 
     - name: The trainer
-      ansible.builtin.include_tasks: restart.yml
+      ansible.builtin.include_tasks: tasks/restart.yml
       vars:
         job_name: train
         job_gpus: 1
