@@ -63,10 +63,10 @@ system-packages: | .venv/bin/pip
 .envs/core-2.18/.complete .envs/core-2.22/.complete: | .envs/python-3.13/bin/python3
 .envs/core-%/.complete:
 	$| -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet 'ansible-core~=$*.0' $(CRYPTOGRAPHY)
+	$(@D)/bin/pip install --quiet --no-compile 'ansible-core~=$*.0' $(CRYPTOGRAPHY)
 	touch $@
 
 .envs/importer/.complete: requirements-importer.txt | .envs/python-3.11/bin/python3
 	$| -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --requirement $<
+	$(@D)/bin/pip install --quiet --no-compile --requirement $<
 	touch $@
