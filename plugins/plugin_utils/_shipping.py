@@ -49,7 +49,11 @@ def pack_guess(source: _source.Source, needs: Mapping[str, Any] | None) -> dict[
         return {}
     parcel = io.BytesIO()
     _source.pack(source, needs, parcel)
-    return {"guessed_bytes": parcel.tell(), "base": needs["base"], "parcel": base64.b64encode(parcel.getvalue()).decode()}
+    return {
+        "guessed_bytes": parcel.tell(),
+        "base": needs["base"],
+        "parcel": base64.b64encode(parcel.getvalue()).decode(),
+    }
 
 
 def deliver(
