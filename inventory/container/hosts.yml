@@ -14,7 +14,7 @@ all:
         tok_s: tok/s=([0-9.]+)
 
       # The example job. Point this at your own script.
-      deploy_src: "{{ inventory_dir }}/../../examples/pipeline/train_dflash_pipeline.py"
+      deploy_src: "{{ playbook_dir }}/../examples/pipeline/train_dflash_pipeline.py"
       # The container's own /root/run.sh calls the script by this path, which now follows the running release.
       deploy_links:
         /root/train_dflash_pipeline.py: train_dflash_pipeline.py

@@ -10,7 +10,7 @@ all:
     job_metrics:
       loss: loss=([0-9.]+)
 
-    deploy_src: "{{ inventory_dir }}/../../examples/torchrun"
+    deploy_src: "{{ playbook_dir }}/../examples/torchrun"
     deploy_shared_paths: [checkpoints]
 
     stop_programs: [train_ddp.py]

@@ -7,7 +7,7 @@ job_metrics:
   loss: loss=([0-9.]+)
 
 # The example job. Point this at your own script or folder.
-deploy_src: "{{ inventory_dir }}/../../examples/pipeline"
+deploy_src: "{{ playbook_dir }}/../examples/pipeline"
 deploy_shared_paths: [checkpoints]
 
 # What was started by hand. Runs that this collection started need no pattern.
