@@ -9,7 +9,7 @@ CRYPTOGRAPHY := 'cryptography<51'
 HOST_PYTHONS := .envs/python-3.8/bin/python3 .envs/python-3.13/bin/python3
 OUTER_CORES := .envs/core-2.15/.complete .envs/core-2.22/.complete
 
-.PHONY: demo test lint pytest matrix docs test-tools system-packages
+.PHONY: demo test lint pytest faults bench matrix docs test-tools system-packages
 
 demo: .venv/bin/ansible-playbook
 	examples/demo.sh
@@ -30,6 +30,14 @@ lint: .venv/.complete
 pytest: test-tools
 	tools/run-tests $(JOBS) $(ARGS)
 
+# Every fault in every phase. `make test` runs a seeded sample.
+faults: .venv/.complete system-packages
+	DFLASH_FAULTS=all tools/run-tests $(JOBS) tests/lab/test_faults.py --verbose
+
+# Choose parts with, for example: make bench ARGS="1 8 --laps 5"
+bench: .venv/.complete system-packages .envs/bench/.complete
+	PYTHONPATH=.:tests tests/isolate python -m benchmark $(ARGS)
+
 # Every pair of ansible-core and host Python. `make test` runs only the oldest pair and the newest.
 matrix: .venv/.complete system-packages $(HOST_PYTHONS) $(OUTER_CORES) .envs/core-2.18/.complete
 	DFLASH_FULL_MATRIX=1 tools/run-tests $(JOBS) tests/lab/test_versions.py --verbose
@@ -41,7 +49,7 @@ docs: .venv/.complete
 test-tools: .venv/.complete system-packages $(HOST_PYTHONS) $(OUTER_CORES) .envs/importer/.complete
 
 system-packages: | .venv/bin/pip
-	tools/install-packages openssh-client openssh-server lxc uidmap sudo tini iproute2 procps git
+	tools/install-packages openssh-client openssh-server lxc uidmap sudo tini iproute2 procps git rclone
 
 .venv/bin/pip:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || tools/install-packages python3-venv
@@ -69,4 +77,10 @@ system-packages: | .venv/bin/pip
 .envs/importer/.complete: requirements-importer.txt | .envs/python-3.11/bin/python3
 	$| -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --no-compile --requirement $<
+	touch $@
+
+# The benchmark's peers. PyPI has community.proxmox only as a part of the package ansible.
+.envs/bench/.complete: | .venv/bin/pip
+	.venv/bin/pip install --quiet --upgrade --target $(@D) mitogen==0.3.54 paramiko==5.1.0 $(CRYPTOGRAPHY)
+	.venv/bin/pip install --quiet --upgrade --target $(@D) --no-deps --no-compile ansible==12.3.0
 	touch $@
