@@ -2,6 +2,7 @@
 - name: Stage the new code
   hosts: "{{ lookup('dflash.ops.job_hosts') }}"
   gather_facts: false
+  strategy: linear
   vars:
     ansible_pipelining: true
   tasks:

@@ -2,6 +2,7 @@
 - name: Compare the job's runs
   hosts: "{{ lookup('dflash.ops.job_hosts') }}"
   gather_facts: false
+  strategy: linear
   vars:
     ansible_pipelining: true
   tasks:

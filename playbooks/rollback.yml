@@ -2,6 +2,7 @@
 - name: Go back to an earlier run
   hosts: "{{ lookup('dflash.ops.job_hosts') }}"
   gather_facts: false
+  strategy: linear
   vars:
     ansible_pipelining: true
   tasks:

@@ -2,6 +2,7 @@
 - name: Show how the job stands
   hosts: "{{ lookup('dflash.ops.job_hosts') }}"
   gather_facts: false
+  strategy: linear
   vars:
     ansible_pipelining: true
   tasks:

@@ -54,13 +54,11 @@ class ActionModule(Action):
 
     def _rescue(self, step: Step) -> dict[str, Any]:
         """Record a failure that no step has, such as a hook's."""
+        step.record["rescued"] = True
         failure = self.variables.get("ansible_failed_result") or {}
-        cause = (
-            "(hidden by no_log)"
-            if failure.get("_ansible_no_log")
-            else f"{failure.get('msg', '')} {failure.get('stderr', '')}"
-        )
-        step.fail(OpsError(printable(f"{step.phase.get('title', 'a task')}: {cause}".strip())))
+        said = f"{failure.get('msg', '')} {failure.get('stderr', '')}".strip() or "it failed on another host"
+        cause = "(hidden by no_log)" if failure.get("_ansible_no_log") else said
+        step.fail(OpsError(printable(f"{step.phase.get('title', 'a task')}: {cause}")))
         return {}
 
     def _verdict(self, step: Step) -> dict[str, Any]:

@@ -150,8 +150,8 @@ options:
     default: []
   pivot_age:
     description:
-      - Seconds since O(pivot) began. If all checks pass, that pivot takes the job over, unless one with a greater id
-        has done so within this time.
+      - Seconds since O(pivot) began. If all checks pass, that pivot takes the job over, unless another is under way.
+        The task fails if one with a greater id has claimed the job in that time.
     type: float
     default: 0
 """

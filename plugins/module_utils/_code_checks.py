@@ -14,7 +14,8 @@ from contextlib import suppress
 from typing import Iterable, Mapping, Sequence
 
 from ._errors import OpsError
-from ._logs import Redactor, shown
+from ._logs import shown
+from ._redaction import Redactor
 from ._spec import Spec, find_bash
 from ._text import printable, some
 

@@ -126,10 +126,10 @@ def _sentence(gpu: Mapping[str, Any], untraced: Sequence[App]) -> str:
         text += f" (nvidia-smi lists pid {some([str(app.pid or '?') for app in untraced])}, dead or hidden from here)"
     if not gpu["holders"]:
         return f"{text}: no holder can be seen from here, so it may be another container's or user's, or a display."
-    return f"{text}: {'; '.join(map(_holder_text, gpu['holders']))}."
+    return f"{text}: {'; '.join(map(holder_text, gpu['holders']))}."
 
 
-def _holder_text(holder: Mapping[str, Any]) -> str:
+def holder_text(holder: Mapping[str, Any]) -> str:
     job = printable(f", job {holder['job']} of {holder['host']}") if "job" in holder else ""
     holds = "has the device open" if holder["used_mib"] is None else f"holds {holder['used_mib']} MiB"
     return f"pid {holder['pid']} ({holder['user']}{job}) {holds}, {holder['command']}"

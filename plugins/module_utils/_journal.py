@@ -3,7 +3,8 @@
 """What a pivot notes on a host, so that a later one can take over wherever it was cut off.
 
 ``pivot`` is the one pivot that may change the job. ``owed`` lists the runs that were stopped and not yet
-replaced by a good one. ``stop`` is an unfinished stop. Callers hold the store's lock.
+replaced by a good one. ``stop`` is an unfinished stop, and ``switching`` holds from a stop until a run is good.
+Callers hold the store's lock.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from ._errors import OpsError
 from ._store import Store, write_record
 
 _NAME = "journal.json"
-_SHAPE = {"pivot": str, "claimed_at": float, "owed": list, "stop": dict}
+_SHAPE = {"pivot": str, "claimed_at": float, "owed": list, "stop": dict, "switching": bool}
 _CALL_BEGAN = time.time()
 _TRANSIT_SECONDS = 30
 
@@ -30,17 +31,22 @@ def update(store: Store, **changes: Any) -> None:
         write_record(store.path(_NAME), {**journal, **changes})
 
 
-def claim(store: Store, pivot: str, age: float = 0) -> None:
-    """Take the job over for a pivot that began ``age`` seconds before this call was sent.
+def claim(store: Store, pivot: str, age: float, politely: bool = False) -> str:
+    """Take the job over for a pivot that began ``age`` seconds before this call was sent. Returns who has it now.
 
     Of two that overlap, the greater id wins on every host, whichever arrives first. A claim from well before
     this pivot began always yields, so a controller with a wrong clock cannot lock the others out.
+
+    Stage claims ``politely``, leaving a pivot that is under way alone: it may yet fail on another host, and then
+    nobody would finish or roll back.
     """
-    journal = read(store)
-    now = time.time()
+    journal, now = read(store), time.time()
     if journal["pivot"] > pivot and _CALL_BEGAN - age - _TRANSIT_SECONDS < journal["claimed_at"] <= now:
         raise _superseded(journal["pivot"])
+    if journal["pivot"] == pivot or (politely and journal["switching"]):
+        return str(journal["pivot"])
     update(store, pivot=pivot, claimed_at=now)
+    return pivot
 
 
 def guard(store: Store, pivot: str | None) -> None:

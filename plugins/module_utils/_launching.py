@@ -51,7 +51,7 @@ def start(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
 
 
 def _spec(store: Store, params: Mapping[str, Any]) -> Spec:
-    return _releases.spec_to_start(store, spec_of(params), params["from_run"], params["release"])
+    return _releases.spec_to_start(store, spec_of(params), params["from_run"], params["staged"])
 
 
 def _already_running(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) -> Run | None:
@@ -70,8 +70,7 @@ def _already_running(store: Store, spec: Spec, params: Mapping[str, Any], table:
     selection = selection_of(params)._replace(jobs=[store.job, *params["jobs"]])
     left = [f"pid {process.pid} ({process.command})" for process in _matching.select(table, selection).targets]
     if left:
-        names = run.redact(some(left, 3)) if run else some(left, 3)
-        raise OpsError(f"not started, because the old job is still there: {names}. Stop it first")
+        raise OpsError(f"not started, because the old job is still there: {some(left, 3)}. Stop it first")
     return None
 
 
@@ -99,12 +98,13 @@ def _record(store: Store, spec: Spec, params: Mapping[str, Any]) -> Run:
         raise OpsError(f"run {run_id} has been started here before: each run needs an id of its own")
     name = f"{int(names[0].partition('_')[0]) + 1 if names else 1:06d}_{run_id}"
     slug = re.sub(r"[^\w.]+", "-", spec.label)[:40].strip("-.")
-    source = _runs.find(store, params["from_run"]).record if params["from_run"] else _releases.staged(store)
+    earlier = _runs.find(store, params["from_run"]).record if params["from_run"] else None
+    source = (earlier or params["staged"] or _releases.staged(store)).get("origin", {})
     record = {
         "started_at": time.time(),
         "spec": spec._asdict(),
         "log": f"{run_id}-{slug}.log" if slug else f"{run_id}.log",
-        "origin": {**{key: source["origin"].get(key) for key in ("commit", "dirty")}, **params["origin"]},
+        "origin": {**{key: source.get(key) for key in ("commit", "dirty")}, **params["origin"]},
         "replaced": _journal.read(store)["owed"],
         "restored_from": params["from_run"],
     }
@@ -123,6 +123,7 @@ def _supervise(run: Run, env: Mapping[str, str], lock: int) -> None:
     marker = _marker.Marker(store.job, store.host, run.id, store.state_dir, _marker.absolute("~"), tuple(spec.shm))
     marks = {_marker.RUN_VARIABLE: marker.encode()}
     about = {"DFLASH_JOB": store.job, "DFLASH_HOST": store.host, "DFLASH_RUN": run.id, "DFLASH_LABEL": spec.label}
+    about[_marker.HIDDEN_VARIABLE] = ",".join(spec.env)
     about["DFLASH_RELEASE_DIR"] = run.release_folder or ""
     orders = {"argv": spec.argv, "cwd": spec.folder(run.release_folder), "env": {**about, **env, **marks}, "lock": lock}
     with open(os.open(run.log.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log:

@@ -6,8 +6,8 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Mapping
 
+from ._redaction import Redactor
 from ._text import printable
 
 _TAIL_BYTES_PER_LINE = 1024
@@ -15,40 +15,6 @@ _MOST_TAIL_BYTES = 4 << 20
 _END_OF_LONG_LINE = 1000
 _TRACEBACK = "Traceback (most recent call last):"
 _TRACEBACK_LINES = 40
-_SECRET_NAME = re.compile(r"TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|(?:\b|_)KEY(?:\b|_)", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
-
-
-class Redactor:
-    """Replaces the values of a job's environment, where the job has printed them, by ``<NAME>``.
-
-    Numbers and values under 8 characters stay, unless the name says that they are secret: hiding every ``1``
-    would garble the log and give the value away.
-    """
-
-    def __init__(self, env: Mapping[str, str]) -> None:
-        self._names = {
-            line: name
-            for name, value in env.items()
-            for line in map(str.strip, value.splitlines())
-            if (len(line) >= 4 if _SECRET_NAME.search(name) else len(line) >= 8 and not _NUMBER.fullmatch(line))
-        }
-        self.longest = max(map(len, self._names), default=0)
-
-    def __call__(self, text: str) -> str:
-        if not self._names:
-            return text
-        longest_first = sorted(self._names, key=len, reverse=True)
-        return re.sub("|".join(map(re.escape, longest_first)), lambda found: f"<{self._names[found[0]]}>", text)
-
-    def commands(self, result: Any) -> Any:
-        """A result with the same done to the command lines in it, for a job that passes a value on as an argument."""
-        if isinstance(result, dict):
-            return {
-                key: self(value) if key in ("command", "reason") else self.commands(value)
-                for key, value in result.items()
-            }
-        return [self.commands(item) for item in result] if isinstance(result, list) else result
 
 
 def shown(line: str) -> str:

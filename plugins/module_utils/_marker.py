@@ -15,6 +15,8 @@ from typing import Mapping, NamedTuple
 RUN_VARIABLE = "DFLASH_OPS_RUN"
 SUPERVISOR_VARIABLE = "DFLASH_OPS_SUPERVISOR"
 """Set in the supervisor's environment alone."""
+HIDDEN_VARIABLE = "DFLASH_OPS_HIDDEN"
+"""The names in launch_env, with commas between, so that whoever quotes a command line can leave their values out."""
 
 
 class Marker(NamedTuple):

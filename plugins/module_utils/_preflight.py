@@ -24,6 +24,7 @@ from . import (
     _runs,
     _set_aside,
     _shm,
+    _signals,
 )
 from ._errors import OpsError
 from ._options import selection_of, spec_of
@@ -47,7 +48,13 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     with store.best_effort() if check and not _releases.ever_staged(store) else nullcontext():
         check_launch(store, spec, store.path("releases", spec.release) if spec.release else None)
     result = survey_and_claim(store, spec, params, check)
-    return {**result, "changed": False, "release": spec.release, "hints": store.warnings}
+    return {
+        **result,
+        "changed": False,
+        "release": spec.release,
+        "staged": _releases.staged(store),
+        "hints": store.warnings,
+    }
 
 
 def _check_edits(store: Store, spec: Spec) -> None:
@@ -72,12 +79,7 @@ def survey_and_claim(store: Store, spec: Spec, params: Mapping[str, Any], check:
         return survey(store, spec, params, Table())
     with store.locked():
         result = survey(store, spec, params, Table())
-        _journal.claim(store, params["pivot"], params["pivot_age"])
-    for other in (store.sibling(job) for job in params["jobs"] if job != store.job):
-        if other.exists():
-            with other.locked():
-                _journal.claim(other, params["pivot"], params["pivot_age"])
-    return result
+        return {**result, "pivot": _journal.claim(store, params["pivot"], params["pivot_age"], politely=True)}
 
 
 def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) -> dict[str, Any]:
@@ -100,6 +102,7 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     stoppable = [_brief(each, state) for job in params["jobs"] for each, state in _newest(store.sibling(job), table)]
     others = sorted({marker.job for marker in map(table.run_of, leaving) if marker and marker.job != store.job})
     differs = _differences(run, current, processes, spec) if run and current else ["no managed run"]
+    journal = _journal.read(store)
     if run:
         _hints.about_output(run)
         _hints.about_namesakes(run, [] if differs else processes)  # A run that is about to go needs no warning.
@@ -108,13 +111,34 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
         "shm": _shm.usage(params["shm_path"]),
         "current": current,
         "runs": stoppable,
-        "owed": _journal.read(store)["owed"],
+        "owed": journal["owed"],
+        "pivot": journal["pivot"] or None,
+        "obstacles": _obstacles(gpus, leaving, bool(by_hand), params),
         "hand_started": [table.describe(process) for process in by_hand[: _matching.LISTED]],
         "differs": [
             *differs,
             *(f"job {job} runs" for job in others),
             *(["a hand-started job runs"] if by_hand else []),
         ],
+    }
+
+
+def _obstacles(
+    gpus: list[dict[str, Any]], leaving: list[Process], by_hand: bool, params: Mapping[str, Any]
+) -> dict[str, list[str]]:
+    """What would make the stop fail when the job is already gone.
+
+    Another process on the GPUs may yet leave by itself, so it counts only where no rollback could follow.
+    """
+    pids = {process.pid for process in leaving}
+    uuids = [gpu["uuid"] for gpu in gpus] if by_hand else []
+    readings = _gpus.wait_free(uuids, nvidia_smi=params["nvidia_smi"], wait=0)["gpus"]
+    others = [(gpu["index"], holder) for gpu in readings for holder in gpu["holders"] if holder["pid"] not in pids]
+    return {
+        "forbidden": [f"pid {one.pid} ({one.user}: {one.command})" for one in leaving if not _signals.permitted(one)][
+            :5
+        ],
+        "gpu_holders": [f"GPU {index}: {_gpus.holder_text(holder)}" for index, holder in others if holder["used_mib"]],
     }
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Iterable, Iterator, NamedTuple
 
 from . import _marker
+from ._redaction import Redactor
 from ._text import printable
 
 _FORKED_WITHOUT_EXEC = 0x00000040
@@ -165,7 +166,19 @@ class Process:
 
     @property
     def command(self) -> str:
-        return printable(" ".join(self.argv) or f"[{self.stat.comm}]")
+        """Its command line for a result. A managed job may have passed a secret on as an argument."""
+        return printable(Redactor(self._hidden_values())(" ".join(self.argv)) or f"[{self.stat.comm}]")
+
+    def _hidden_values(self) -> dict[str, str]:
+        """From its own environment, or from a near ancestor's if it has wiped that."""
+        process: Process | None = self
+        for _generation in range(8):
+            if process and _marker.HIDDEN_VARIABLE in process._marks:
+                names = process._marks[_marker.HIDDEN_VARIABLE].split(",")
+                pairs = (entry.partition("=") for entry in os.fsdecode(read(f"{process.folder}/environ")).split("\0"))
+                return {name: value for name, _equals, value in pairs if name in names}
+            process = process and Process.find(process.stat.ppid)
+        return {}
 
 
 class Table:

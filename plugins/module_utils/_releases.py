@@ -109,20 +109,16 @@ def stage(store: Store, release: str | None, links: Mapping[str, str], origin: M
             os.utime(store.path("releases", f"{release}.json"))
 
 
-def spec_to_start(store: Store, spec: Spec, from_run: str | None, release: str | None = None) -> Spec:
-    """An earlier run as it was, or else ``spec`` on the staged release, which ``release`` names if it is known."""
+def spec_to_start(store: Store, spec: Spec, from_run: str | None, record: Mapping[str, Any] | None = None) -> Spec:
+    """An earlier run as it was, or else ``spec`` on what is staged, unless ``record`` says what was."""
     if from_run:
         spec = _runs.find(store, from_run).spec
     else:
         try:
-            record = read_record(store.path(_STAGED), _STAGED_SHAPE) or {"links": {}}
+            record = record or read_record(store.path(_STAGED), _STAGED_SHAPE) or {}
         except DamagedRecord as error:
             raise OpsError(f"{error}, so the staged release is unknown: deploy again") from None
-        if release is not None and release != (record.get("release") or ""):
-            raise OpsError(
-                f"release {record.get('release')} has been staged since, in place of {release}: run it again"
-            )
-        spec = spec._replace(release=record.get("release"), links=record["links"])
+        spec = spec._replace(release=record.get("release"), links=record.get("links", {}))
     if spec.release and not os.path.isdir(store.path("releases", spec.release)):
         raise OpsError(f"release {spec.release} is no longer on this host: deploy its code again, and see deploy_keep")
     return spec

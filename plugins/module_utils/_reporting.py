@@ -7,7 +7,7 @@ from __future__ import annotations
 import itertools
 from typing import Any, Mapping
 
-from . import _metrics, _runs, _status
+from . import _journal, _metrics, _runs, _status
 from ._errors import OpsError
 from ._processes import Table
 from ._runs import Run
@@ -37,7 +37,7 @@ def report(params: Mapping[str, Any]) -> dict[str, Any]:
             with store.best_effort():
                 seen["metrics"] = _metrics.measure(run.log.path, patterns, growing=seen["state"] in _runs.LIVE)
         runs.append(seen)
-    return {**result, "changed": False, "runs": runs, "hints": store.warnings}
+    return {**result, "changed": False, "runs": runs, "owed": _journal.read(store)["owed"], "hints": store.warnings}
 
 
 def _chosen(store: Store, wanted: str | None, count: int) -> list[Run]:

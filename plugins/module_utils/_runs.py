@@ -10,8 +10,9 @@ import time
 from typing import Any, Iterator
 
 from ._errors import OpsError
-from ._logs import Log, Redactor
+from ._logs import Log
 from ._processes import Process, Table
+from ._redaction import Redactor
 from ._spec import Spec
 from ._store import DamagedRecord, Store, read_record, write_record
 from ._text import printable

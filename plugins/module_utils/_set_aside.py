@@ -3,22 +3,25 @@
 """Renaming worthless output aside, once, and bringing it back. Nothing is ever deleted.
 
 ``set_aside.json`` lists each path with its reason. A path that was absent is listed too: what a later job writes
-there is not the output that the reason speaks of.
+there is not the output that the reason speaks of. ``at`` is an id, which sorts among those of the runs.
 """
 
 from __future__ import annotations
 
+import glob
 import os
 import time
 from typing import Any, Mapping
 
-from . import _journal, _runs
+from . import _journal
 from ._errors import OpsError
 from ._links import unused_name
 from ._marker import absolute
-from ._store import Store, read_record, write_record
+from ._processes import read
+from ._store import Store, new_id, read_record, write_record
 
 _NAME = "set_aside.json"
+_NO_REASON = "listed in stop_set_aside"
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/home", "/lib", "/lib64", "/opt", "/root", "/sbin", "/tmp", "/usr", "/var")
 
 
@@ -33,12 +36,16 @@ def apply(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         store.create()
         with store.locked():
             _journal.guard(store, params["pivot"])
-            moved = (_set_aside if params["state"] == "aside" else _bring_back)(store, paths, params)
+            moved = {"aside": _set_aside, "returned": _bring_back, "aside_again": _undo_return}[params["state"]](
+                store, paths, params
+            )
     return {"changed": bool(moved), "moved": moved, "hints": store.warnings}
 
 
 def check_paths(store: Store, typed: list[str]) -> list[str]:
     paths = list(dict.fromkeys(map(absolute, typed)))
+    if paths:
+        _read(store)
     for path in paths:
         inside = os.path.join(os.path.realpath(path), "")
         if path in _SYSTEM_FOLDERS or any(
@@ -60,8 +67,14 @@ def _read(store: Store) -> list[dict[str, Any]]:
 
 
 def _due(entries: list[dict[str, Any]], paths: list[str], reason: str) -> list[str]:
-    done = {(entry["path"], entry["reason"]) for entry in entries}
-    return [path for path in paths if (path, reason) not in done]
+    """The note beside a path counts too, as another host on the same file system may have left it."""
+    done = {(entry["path"], entry["reason"]) for entry in entries if entry["state"] != "returned"}
+    return [path for path in paths if (path, reason) not in done and not _has_note(path, reason or _NO_REASON)]
+
+
+def _has_note(path: str, reason: str) -> bool:
+    notes = glob.glob(f"{glob.escape(path)}.set-aside-*.txt")
+    return any(read(note).decode(errors="replace").endswith(f"\nWhy: {reason}\n") for note in notes)
 
 
 def _aside_name(path: str) -> str:
@@ -71,7 +84,15 @@ def _aside_name(path: str) -> str:
 def _set_aside(store: Store, paths: list[str], params: Mapping[str, Any]) -> list[dict[str, str]]:
     entries = _read(store)
     for path in _due(entries, paths, params["reason"]):
-        entries.append({"path": path, "reason": params["reason"], "to": _aside_name(path), "state": "planned"})
+        entries.append(
+            {
+                "path": path,
+                "reason": params["reason"],
+                "to": _aside_name(path),
+                "state": "planned",
+                "at": params["pivot"] or new_id(),
+            }
+        )
     planned = [entry for entry in entries if entry["state"] == "planned" and entry["path"] in paths]
     if not planned:
         return []
@@ -79,37 +100,54 @@ def _set_aside(store: Store, paths: list[str], params: Mapping[str, Any]) -> lis
     write_record(store.path(_NAME), {"entries": entries})
     moved = []
     for entry in planned:
-        if not os.path.lexists(entry["to"]) and _rename(entry["path"], entry["to"]):
-            moved.append({"from": entry["path"], "to": entry["to"]})
-            _leave_note(store, entry["path"], entry["to"], entry["reason"] or "listed in stop_set_aside")
-        entry.update(state="aside", after=_last_good(store))
+        if not os.path.lexists(entry["to"]):
+            moved += _move_aside(store, entry["path"], entry["to"], entry["reason"] or _NO_REASON)
+        entry["state"] = "aside"
     write_record(store.path(_NAME), {"entries": entries})
     return moved
 
 
 def _bring_back(store: Store, _paths: list[str], params: Mapping[str, Any]) -> list[dict[str, str]]:
-    """Undo what was set aside since the run that is coming back, or else since the last good run."""
-    entries = _read(store)
-    since = params["since_run"] or _last_good(store)
-    moved = []
-    for entry in [entry for entry in reversed(entries) if entry.get("after", since) >= since]:
-        path = entry["path"]
-        if os.path.lexists(entry["to"]):
-            newer = _aside_name(path)
-            if _rename(path, newer):
-                moved.append({"from": path, "to": newer})
-                _leave_note(store, path, newer, "written by a run that was rolled back")
-            os.rename(entry["to"], path)
-            moved.append({"from": entry["to"], "to": path})
-            with store.best_effort():
-                os.unlink(f"{entry['to']}.txt")
-        entries.remove(entry)
-        write_record(store.path(_NAME), {"entries": entries})
+    entries, moved = _read(store), []
+    for entry in reversed(entries):
+        if entry["state"] != "returned" and entry["at"] >= params["since"]:
+            newer = _aside_name(entry["path"])
+            if os.path.lexists(entry["to"]):
+                moved += _move_aside(store, entry["path"], newer, "written by a run that was rolled back")
+                moved += _move_back(store, entry["to"], entry["path"])
+                entry["displaced"] = newer
+            entry.update(state="returned", returned_by=params["pivot"])
+            write_record(store.path(_NAME), {"entries": entries})
     return moved
 
 
-def _last_good(store: Store) -> str:
-    return next((run.id for run in _runs.newest_first(store) if run.good), "")
+def _undo_return(store: Store, _paths: list[str], params: Mapping[str, Any]) -> list[dict[str, str]]:
+    """For a rollback that has failed in its turn."""
+    entries, moved = _read(store), []
+    for entry in entries:
+        if entry["state"] == "returned" and entry["returned_by"] == params["pivot"]:
+            if "displaced" in entry:
+                moved += _move_aside(store, entry["path"], entry["to"], entry["reason"] or _NO_REASON)
+                moved += _move_back(store, entry.pop("displaced"), entry["path"])
+            entry["state"] = "aside"
+            write_record(store.path(_NAME), {"entries": entries})
+    return moved
+
+
+def _move_aside(store: Store, path: str, target: str, reason: str) -> list[dict[str, str]]:
+    if not _rename(path, target):
+        return []
+    with store.best_effort(), open(f"{target}.txt", "x", encoding="utf-8", errors="replace") as note:
+        note.write(f"Was: {path}\nWhen: {time.strftime('%Y-%m-%d %H:%M:%S %z')}\nJob: {store.job}\nWhy: {reason}\n")
+    return [{"from": path, "to": target}]
+
+
+def _move_back(store: Store, aside: str, path: str) -> list[dict[str, str]]:
+    if not _rename(aside, path):
+        return []
+    with store.best_effort():
+        os.unlink(f"{aside}.txt")
+    return [{"from": aside, "to": path}]
 
 
 def _rename(path: str, target: str) -> bool:
@@ -119,8 +157,3 @@ def _rename(path: str, target: str) -> bool:
     except FileNotFoundError:
         return False
     return True
-
-
-def _leave_note(store: Store, path: str, target: str, reason: str) -> None:
-    with store.best_effort(), open(f"{target}.txt", "x", encoding="utf-8", errors="replace") as note:
-        note.write(f"Was: {path}\nWhen: {time.strftime('%Y-%m-%d %H:%M:%S %z')}\nJob: {store.job}\nWhy: {reason}\n")

@@ -13,7 +13,7 @@ import tempfile
 from contextlib import ExitStack, nullcontext
 from typing import IO, Any, Mapping
 
-from . import _building, _code_checks, _command_checks, _journal, _links, _preflight, _pruning, _releases, _tree
+from . import _building, _code_checks, _command_checks, _links, _preflight, _pruning, _releases, _tree
 from ._errors import OpsError, describe
 from ._marker import absolute
 from ._options import spec_of
@@ -62,6 +62,7 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         "release": spec.release,
         "path": store.path("releases", spec.release) if spec.release else None,
         "pruned": pruned,
+        "staged": {"release": spec.release, "links": spec.links, "origin": params["origin"]},
         "hints": store.warnings,
     }
 
@@ -187,7 +188,6 @@ def _commit(store: Store, spec: Spec, params: Mapping[str, Any], before: Mapping
     """Make this the release that the next launch uses, and prune to make up for it."""
     pruned = []
     with store.locked():
-        _journal.guard(store, params["pivot"])
         _releases.stage(store, spec.release, spec.links, params["origin"])
         if spec.release != before.get("release"):
             with store.best_effort():

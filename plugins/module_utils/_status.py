@@ -11,8 +11,8 @@ from typing import Any, Callable, Iterable, Mapping
 
 from . import _gpus, _hints, _matching, _readiness, _runs, _shm
 from ._errors import OpsError
-from ._logs import Redactor
 from ._processes import Process, Table
+from ._redaction import Redactor
 from ._runs import Run
 from ._spec import unseal
 from ._store import DamagedRecord, Store

@@ -136,6 +136,8 @@ class Store:
         try:
             yield
         except OpsError as error:
+            if error.details.get("superseded"):
+                raise
             self.warn(f"{error}; going on without it")
         except OSError as error:
             self.warn(f"{describe(error)}; going on without it")

@@ -19,6 +19,7 @@ from typing import Any
 
 PR_SET_CHILD_SUBREAPER = 36
 POLITE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGPIPE)
+AWAITED_SIGNALS = (signal.SIGUSR1, signal.SIGCHLD)
 
 
 def save(folder: str, status: dict[str, Any]) -> None:
@@ -44,6 +45,7 @@ def start(orders: dict[str, Any]) -> int:
             os.setsid()
             for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
                 signal.signal(number, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             os.dup2(2, 1)
             os.close(orders["lock"])
@@ -68,9 +70,14 @@ def reap(folder: str, status: dict[str, Any]) -> None:
     """
     while True:
         try:
-            pid, raw = os.wait()
+            pid, raw = os.waitpid(-1, os.WNOHANG)
         except ChildProcessError:
             return
+        # A stop is announced before its first signal, so look for that before recording any exit.
+        woken = signal.sigtimedwait([signal.SIGUSR1], 0) if pid else signal.sigwaitinfo(AWAITED_SIGNALS)
+        if woken and woken.si_signo == signal.SIGUSR1:
+            status.setdefault("stop_requested_at", time.time())
+            save(folder, status)
         code = -os.WTERMSIG(raw) if os.WIFSIGNALED(raw) else os.WEXITSTATUS(raw)
         failed_later = status["exit"] == 0 and code != 0 and not {-code, code - 128} & set(POLITE_SIGNALS)
         if (pid == status["pid"] and status["exit"] is None) or failed_later:
@@ -83,11 +90,10 @@ def main() -> None:
 
     folder = os.path.dirname(os.path.abspath(__file__))
     status: dict[str, Any] = {"format": 1, "exit": None}
-    signal.signal(signal.SIGUSR1, lambda *_: status.setdefault("stop_requested_at", time.time()))
+    signal.pthread_sigmask(signal.SIG_SETMASK, AWAITED_SIGNALS)
     for number in (*POLITE_SIGNALS, signal.SIGQUIT):
         signal.signal(number, signal.SIG_IGN)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
         status["pid"] = start(json.load(sys.stdin))

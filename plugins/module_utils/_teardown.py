@@ -13,7 +13,6 @@ from typing import Any, Mapping
 
 from . import _gpus, _journal, _links, _matching, _runs, _shm, _stopping
 from ._errors import OpsError
-from ._logs import Redactor
 from ._processes import Table
 from ._store import Store
 
@@ -24,7 +23,7 @@ def stop(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     try:
         return teardown.run()
     except OpsError as error:
-        raise OpsError(teardown.redact(str(error)), **{**error.details, **teardown.result(done=False)}) from None
+        raise OpsError(str(error), **{**error.details, **teardown.result(done=False)}) from None
 
 
 class _Teardown:
@@ -40,12 +39,12 @@ class _Teardown:
         self.state: dict[str, Any] = dict(params["resume"] or {})
         self.began = time.monotonic()
         self.runs = [run for run in (_runs.current(self.store.sibling(job)) for job in self.selection.jobs) if run]
-        self.redact = Redactor({name: value for run in self.runs for name, value in run.spec.env.items()})
 
     def run(self) -> dict[str, Any]:
         if "shm" not in self.state:
             with ExitStack() as stack:
                 if self.store.exists() and not self.check:
+                    self._claim_other_jobs()
                     with self.store.best_effort():
                         stack.enter_context(self.store.locked())
                     self._take_over()
@@ -66,11 +65,20 @@ class _Teardown:
         return {**result, "done": done, "hints": self.store.warnings}
 
     def _take_over(self) -> None:
-        if not self.params["take_over"]:
-            _journal.guard(self.store, self.params["pivot"])
-        elif self.params["pivot"] and "left_by" not in self.state:
-            with self.store.best_effort():
-                _journal.update(self.store, pivot=self.params["pivot"], claimed_at=time.time())
+        pivot, age = self.params["pivot"], self.params["pivot_age"]
+        if not pivot or age is None:
+            _journal.guard(self.store, pivot)
+            return
+        with self.store.best_effort():
+            _journal.claim(self.store, pivot, age)
+
+    def _claim_other_jobs(self) -> None:
+        """One lock at a time, and before our own, so that two pivots that stop each other's job cannot deadlock."""
+        pivot, age = self.params["pivot"], self.params["pivot_age"]
+        for other in (self.store.sibling(job) for job in self.selection.jobs if job != self.store.job):
+            if pivot and age is not None and other.exists():
+                with other.best_effort(), other.locked():
+                    _journal.claim(other, pivot, age)
 
     def _prepare(self) -> None:
         """Note what only the living job can tell, and what a later pivot needs if this one is cut off."""
@@ -85,11 +93,13 @@ class _Teardown:
             return
         with self.store.best_effort():
             if self.store.exists():
-                _journal.update(self.store, owed=self.params["owed"])
+                _journal.update(self.store, owed=self.params["owed"], switching=True)
             for run in self.runs:
                 if run.id == self.params["reject"]:
                     run.update(good=False)
-                if run.processes(table) and not run.record.get("stop_requested_at"):
+                processes = run.processes(table)
+                # A supervisor notes this itself, and only when a signal really comes.
+                if processes and not any(process.is_supervisor for process in processes):
                     run.update(stop_requested_at=time.time())
 
     def _remember(self, token: Any) -> None:
@@ -139,12 +149,12 @@ class _Teardown:
                 self.gpus, *limits, params["cuda_probe"], params["gpu_processes_only"], params["nvidia_smi"], wait
             )
         except OpsError as error:
-            self.state["gpus"] = self.redact.commands(error.details.get("gpus"))
+            self.state["gpus"] = error.details.get("gpus")
             raise OpsError(str(error)) from None
-        self.state["gpus"] = self.redact.commands(report["gpus"])
+        self.state["gpus"] = report["gpus"]
         return bool(report["done"])
 
     def _keep(self, part: str, report: dict[str, Any]) -> None:
         for warning in report.pop("warnings", ()):
-            self.store.warn(self.redact(warning))
-        self.state[part] = self.redact.commands(report)
+            self.store.warn(warning)
+        self.state[part] = report

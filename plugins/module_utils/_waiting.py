@@ -60,7 +60,7 @@ def _note_ready(run: Run, params: Mapping[str, Any]) -> None:
         if not run.record.get("ready_at") or (params["confirm"] and not run.good):
             run.update(ready_at=run.record.get("ready_at") or time.time(), good=params["confirm"], failure=None)
         if params["confirm"]:
-            _journal.update(run.store, owed=[])
+            _journal.update(run.store, owed=[], switching=False)
 
 
 class _Watch:

@@ -221,6 +221,11 @@ status:
     shm:
       description: C(available_bytes) and C(total_bytes) of shared memory. Null, with a warning, if it cannot be read.
       type: dict
+owed:
+  description: The runs that an unfinished play stopped, each with C(job), C(id) and the playbook that it was C(by).
+  returned: success
+  type: list
+  elements: dict
 hints:
   description: The task's warnings, as data.
   returned: success

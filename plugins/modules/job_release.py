@@ -120,6 +120,20 @@ owed:
   returned: success
   type: list
   elements: dict
+pivot:
+  description: The pivot that has the job now, or null. One that is under way keeps it until the next stop.
+  returned: success
+  type: str
+staged:
+  description: What M(dflash.ops.job_start) would use. Its content is private.
+  returned: success
+  type: dict
+obstacles:
+  description:
+    - What would make the stop fail. C(forbidden) names processes that this user may not signal. Beside a hand-started
+      job, C(gpu_holders) names others that hold its GPUs.
+  returned: success
+  type: dict
 hand_started:
   description: The topmost processes that O(programs) and O(regexes) match, with C(pid), C(user) and C(command).
   returned: success

@@ -28,12 +28,13 @@ options:
     default: ""
   state:
     description:
-      - V(returned) brings back all that was set aside after O(since_run). What has appeared in its place is set aside.
+      - V(returned) brings back all that was set aside from O(since) on. What has appeared in its place is set aside.
+      - V(aside_again) undoes what V(returned) did under the same O(pivot).
     type: str
-    choices: [aside, returned]
+    choices: [aside, returned, aside_again]
     default: aside
-  since_run:
-    description: A run's id. The default is the last good run.
+  since:
+    description: The id of a run or a pivot.
     type: str
 """
 
@@ -70,9 +71,10 @@ def main() -> None:
             **_options.PIVOT,
             "paths": {"type": "list", "elements": "str", "default": []},
             "reason": {"type": "str", "default": ""},
-            "state": {"type": "str", "choices": ["aside", "returned"], "default": "aside"},
-            "since_run": {"type": "str"},
+            "state": {"type": "str", "choices": ["aside", "returned", "aside_again"], "default": "aside"},
+            "since": {"type": "str"},
         },
+        required_if=[("state", "returned", ["since"])],
         supports_check_mode=True,
     )
     _errors.finish(module, lambda: _set_aside.apply(module.params, module.check_mode))

@@ -23,9 +23,10 @@ options:
   run:
     description: An id for the new run, to give it the same on every host. The default is made from the time.
     type: str
-  release:
-    description: Fail unless this is the staged release. An empty string stands for no code.
-    type: str
+  staged:
+    description:
+      - The C(staged) that M(dflash.ops.job_release) returned, to start that even if more has been staged since.
+    type: dict
   origin:
     description: Who starts the run and how, for its history. The roles give C(user), C(by) and C(awx_job).
     type: dict
@@ -97,7 +98,7 @@ def main() -> None:
             **_options.FROM_RUN,
             **_options.WAIT,
             "run": {"type": "str"},
-            "release": {"type": "str"},
+            "staged": {"type": "dict"},
             "origin": {"type": "dict", "default": {}},
         },
         supports_check_mode=True,

@@ -59,10 +59,9 @@ options:
   nvidia_smi:
     description: The path of C(nvidia-smi), if it is not on the C(PATH).
     type: path
-  take_over:
-    description: Supersede whichever pivot has the job, in the name of O(pivot).
-    type: bool
-    default: false
+  pivot_age:
+    description: Seconds since O(pivot) began. With it, that pivot takes O(name) and O(jobs) over from any earlier one.
+    type: float
   owed:
     description: The runs, by C(job) and C(id), that a rollback should bring back until a new run is good.
     type: list
@@ -139,7 +138,7 @@ def main() -> None:
             "gpu_processes_only": {"type": "bool", "default": False},
             "cuda_probe": {"type": "bool", "default": False},
             "nvidia_smi": {"type": "path"},
-            "take_over": {"type": "bool", "default": False},
+            "pivot_age": {"type": "float"},
             "owed": {"type": "list", "elements": "dict", "default": []},
             "reject": {"type": "str"},
             "prepare_only": {"type": "bool", "default": False},

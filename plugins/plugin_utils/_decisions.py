@@ -40,9 +40,28 @@ def refuse_running(records: Records) -> None:
             )
 
 
-def reasons(records: Records, force: bool) -> dict[str, list[str]]:
+def refuse_doomed_stop(records: Records) -> None:
+    """A stop that is bound to fail would cost the running job for nothing."""
+    for host, record in records.items():
+        obstacles = record["survey"]["obstacles"]
+        blind = [str(gpu["index"]) for gpu in record["survey"]["gpus"] if gpu["used_mib"] is None]
+        if blind and not record["processes_only"]:
+            cause = f"the state of GPU {some(blind)} is unknown, as nvidia-smi gives no memory figure for it"
+            raise OpsError(f"{cause}. For MIG or unified memory, set stop_gpu_processes_only", host=host)
+        if obstacles["forbidden"]:
+            cause = f"this user may not signal {some(obstacles['forbidden'])}"
+            raise OpsError(f"{cause}. Connect as its owner, or use become", host=host)
+        hooked = {"pivot_before_stop", "pivot_after_stop"} & set(record["hooks"])
+        if obstacles["gpu_holders"] and not (record["force"] or hooked):
+            cause = f"the GPUs would stay busy after the stop ({some(obstacles['gpu_holders'], separator='; ')})"
+            advice = "Add it to stop_programs or, if it ends by itself, set pivot_force"
+            raise OpsError(f"{cause}, and the hand-started job could not be brought back. {advice}", host=host)
+
+
+def reasons(records: Records) -> dict[str, list[str]]:
     """Why the fleet must restart: each difference, with the hosts that have it."""
-    found: dict[str, list[str]] = {"pivot_force is set": list(records)} if force else {}
+    forced = [host for host, record in records.items() if record["force"]]
+    found: dict[str, list[str]] = {"pivot_force is set": forced} if forced else {}
     for host, record in records.items():
         for difference in record["survey"]["differs"]:
             found.setdefault(difference, []).append(host)
@@ -67,6 +86,11 @@ def fallbacks(records: Records) -> dict[str, list[dict[str, str]]]:
         survey = record["survey"]
         settled = {run["job"]: run["id"] for run in survey["runs"] if run["id"] not in doubtful}
         chosen = {run["job"]: run["id"] for run in survey["owed"] if settled.get(run["job"], run["id"]) == run["id"]}
+        if any(
+            run["state"] in LIVE and run["id"] not in doubtful and run["id"] > max(chosen.values(), default="")
+            for run in survey["runs"]
+        ):
+            chosen = {}  # A later good run, of another job perhaps, has settled the debt.
         for run in survey["runs"]:
             if run["state"] in LIVE or (run["id"] in living and run["state"] in ("crashed", "lost")):
                 earlier = run["replaced"] if run["id"] in doubtful else []
@@ -106,11 +130,7 @@ def recovery(plan: Mapping[str, Any], records: Records, run_id: str) -> list[Pha
     if any(record.get("failure", {}).get("superseded") for record in records.values()):
         return []
     touched = {host: record for host, record in records.items() if record.get("touched")}
-    undo = [
-        host
-        for host, record in records.items()
-        if "launch" in record and (host in touched or record["launch"].get("started"))
-    ]
+    undo = [host for host, record in records.items() if _has_something_to_stop(record)]
     phases = [
         _phase("stop", "Rollback", title="stop the new run", hosts=undo),
         _phase("bring_back", "Rollback", hosts=[host for host, record in touched.items() if record["sets_aside"]]),
@@ -120,6 +140,13 @@ def recovery(plan: Mapping[str, Any], records: Records, run_id: str) -> list[Pha
             hosts = [host for host in wave["hosts"] if host in touched and len(touched[host]["fallback"]) > slot]
             phases.append(_launch("Rollback", wave, hosts=hosts, starts=hosts, run=run_id, slot=slot, confirm=True))
     return _numbered([{**phase, "recovery": True} for phase in phases if phase["hosts"]], 1000)
+
+
+def _has_something_to_stop(record: Mapping[str, Any]) -> bool:
+    """A new run, or an old one that has to come back and whose stop broke off."""
+    if "launch" in record:
+        return bool(record.get("touched") or record["launch"].get("started"))
+    return bool(record.get("touched") and record.get("unknown") and record["fallback"])
 
 
 def closing(records: Records) -> list[Phase]:

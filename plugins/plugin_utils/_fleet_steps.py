@@ -20,7 +20,7 @@ from ._hosts import matching
 from ._settings import Settings
 from ._table import by_hosts
 
-_CHANGING = ("pivot", "rollback", "launch", "stop")
+_CHANGING = ("pivot", "rollback", "stop")
 _RANKED = ("pivot", "rollback", "launch", "deploy")
 
 
@@ -76,7 +76,10 @@ class Fleet:
         self.action = action
         self.plan: dict[str, Any] = action.board.read("plan")
         self.records = {host: action.board.read("host", host) or {} for host in self.plan["hosts"]}
-        for host in set(self.records) - set(action.variables["ansible_play_hosts"]):
+        # After a run_once task has failed, Ansible lists hosts as gone that were rescued and carry on.
+        rescued = [host for host, record in self.records.items() if record.get("rescued")]
+        self.present = {*action.variables["ansible_play_hosts"], *rescued}
+        for host in set(self.records) - self.present:
             self._blame(OpsError("unreachable during a hook", host=host), "a hook")
             self.records[host].update(unknown=True, unreachable=True)
 
@@ -91,7 +94,7 @@ class Fleet:
             self.action.board.write("host", record, host)
         if "phases" in result:
             phases = result["phases"] or [{"file": "idle.yml", "title": "nothing to do"}]
-            result["phases"] = _decisions.routed(phases, self.action.variables["ansible_play_hosts"])
+            result["phases"] = _decisions.routed(phases, [*self.present, *self.plan["left_alone"]])
         return result
 
     def choose(self) -> dict[str, Any]:
@@ -99,8 +102,11 @@ class Fleet:
         if _decisions.failed(self.records):
             self._halt()
             return {}
-        histories = {host: record["history"] for host, record in self.records.items()}
-        orders = _rollback_target.choose(histories, self.action.settings["rollback_to"])
+        histories, owed = ({host: record[key] for host, record in self.records.items()} for key in ("history", "owed"))
+        wanted = {record["rollback_to"] for record in self.records.values()} - {None}
+        if len(wanted) > 1:
+            raise OpsError("rollback_to differs between the selected hosts: set it once, for all of them")
+        orders = _rollback_target.choose(histories, owed, next(iter(wanted), None))
         for host, order in orders.items():
             self.records[host]["order"] = order
         self._say([(host, f"going back to run {order['id']} of {order['job']}") for host, order in orders.items()])
@@ -108,21 +114,22 @@ class Fleet:
 
     def decide(self) -> dict[str, Any]:
         """After Stage: whether to restart, and what to go back to."""
-        plan, records, settings = self.plan, self.records, self.action.settings
+        plan, records = self.plan, self.records
         if _decisions.failed(records):
             return {"phases": []}
         _decisions.refuse_shared_gpus(records)
         if plan["playbook"] == "deploy":
             return {"phases": []}
-        plan["rolls_back"] = settings["pivot_rollback"]
+        plan["rolls_back"] = all(record["rollback"] for record in records.values())
         if plan["playbook"] == "launch":
             _decisions.refuse_running(records)
             return {"phases": _decisions.restart(plan, records, new_id(), self.action.check_mode)}
         for host, fallback in _decisions.fallbacks(records).items():
             records[host]["fallback"] = fallback
-        plan["reasons"] = _decisions.reasons(records, settings["pivot_force"])
+        plan["reasons"] = _decisions.reasons(records)
         if not plan["reasons"]:
             return {"phases": [] if self.action.check_mode else self._finish()}
+        _decisions.refuse_doomed_stop(records)
         self._announce()
         return {"phases": _decisions.restart(plan, records, new_id(), self.action.check_mode)}
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, Mapping
 
 from ..module_utils._errors import OpsError
+from ..module_utils._runs import LIVE
 from ..module_utils._store import new_id
 from . import _ranks, _settings, _stage_steps
 from ._step import IDLE, NoAnswer, Step
@@ -33,8 +34,6 @@ def wait(step: Step) -> dict[str, Any]:
     launch = step.record[_key(step)]
     if not launch.get("ready") and not step.called_off():
         launch["ready"] = step.take_turn(launch, lambda seconds: _attempt(step, seconds), stoppable=True)
-        if launch["ready"] and step.plan:
-            step.board.write(f"ready-{step.phase['number']}", True, step.host)
     pending = not (launch.get("ready") and _watch(step)) and not step.called_off()
     changed = bool(launch.pop("unreported", False))
     return {"changed": changed, "run": step.record.get("run"), "then": "wait.yml" if pending else IDLE}
@@ -74,10 +73,10 @@ def _watch(step: Step) -> bool:
     """Watch a ready run until the whole wave is ready, since the others may depend on it. Returns whether so."""
     if not step.plan or step.recovering:
         return True
-    while len(step.board.names(f"ready-{step.phase['number']}")) < len(step.phase["starts"]) and not step.called_off():
+    while step.still_waiting() and not step.called_off():
         if time.time() - step.record["launch"]["seen_at"] >= _WATCH_EVERY:
             _attempt(step, 0)
-        if step.batches > 1:
+        if step.crowded:
             return False
         time.sleep(0.02)
     return True
@@ -94,24 +93,26 @@ def _observe(step: Step, module: str, options: Mapping[str, Any]) -> dict[str, A
 
 
 def _naming(step: Step, launch: Mapping[str, Any]) -> dict[str, Any]:
-    claimed = step.plan and launch["job"] in [
-        *_stage_steps.selection(step)["jobs"],
-        step.record.get("order", {}).get("job"),
-    ]
-    return {**step.job(launch["job"]), "run": launch["id"], "pivot": step.plan["pivot"] if claimed else None}
+    """Only the job itself is sure to have been claimed. Another that comes back is guarded by its own lock."""
+    own = launch["job"] == step.settings["job_name"]
+    return {**step.job(launch["job"]), "run": launch["id"], "pivot": step.record.get("pivot") if own else None}
 
 
 def _start_options(step: Step, launch: Mapping[str, Any]) -> dict[str, Any]:
     options: dict[str, Any] = {"origin": _origin(step), "from_run": launch["from_run"]}
     if step.recovering:
         rejected = {step.record.get("launch", launch)["job"]} - {run["job"] for run in step.record["fallback"]}
-        return {**options, "jobs": list(rejected)}
+        # If the run was not there in Stage, a hand-started job may be its copy.
+        was_live = any(
+            run["id"] == launch["from_run"] and run["state"] in LIVE for run in step.record["survey"]["runs"]
+        )
+        return {**options, **({} if was_live else step.settings.selection()), "jobs": list(rejected)}
     if launch["from_run"]:
         return {**options, **_stage_steps.selection(step)}
     step.settings.required("launch_command")
     options.update(step.settings.run(), **_stage_steps.selection(step))
     if step.plan:
-        return {**options, "ranks": step.record["ranks"], "release": step.record["survey"]["release"] or ""}
+        return {**options, "ranks": step.record["ranks"], "staged": step.record["survey"]["staged"]}
     step.warn(*_settings.misspelt(step.action.variables))
     return {**options, "ranks": _ranks.in_role(step.action)}
 

@@ -12,10 +12,14 @@ from ._decisions import unproven
 Run = Mapping[str, Any]
 
 
-def choose(histories: Mapping[str, Sequence[Run]], wanted: str | None) -> dict[str, dict[str, str]]:
+def choose(
+    histories: Mapping[str, Sequence[Run]], owed: Mapping[str, Sequence[Run]], wanted: str | None
+) -> dict[str, dict[str, str]]:
     doubtful = unproven([run for runs in histories.values() for run in runs])
     if wanted:
         chosen = {host: _named(host, runs, wanted, doubtful) for host, runs in histories.items()}
+    elif any(run.get("by") == "pivot" for runs in owed.values() for run in runs):
+        chosen = {host: _before_the_pivot(host, runs, owed[host], doubtful) for host, runs in histories.items()}
     else:
         # A rollback that was cut off is not "this run": the rerun has to reach the same target.
         cut_off = {
@@ -36,6 +40,13 @@ def _named(host: str, runs: Sequence[Run], wanted: str, doubtful: set[str]) -> R
         f"rollback_to: no run has the id {wanted!r}, and no good run has that label or release: see history.yml",
         host=host,
     )
+
+
+def _before_the_pivot(host: str, runs: Sequence[Run], owed: Sequence[Run], doubtful: set[str]) -> Run:
+    """After a pivot that never finished: what it stopped here, or else what it would have."""
+    for run in [*owed, *(run for run in runs if run["id"] not in doubtful)]:
+        return run
+    raise OpsError("no run was ever good here, so there is nothing to go back to", host=host)
 
 
 def _previous(histories: Mapping[str, Sequence[Run]], doubtful: set[str]) -> dict[str, Run]:

@@ -16,7 +16,7 @@ from ..module_utils._text import printable
 from . import _ranks, _settings, _shipping, _source
 from ._step import Step
 
-_SURVEY = ("gpus", "shm", "current", "runs", "owed", "hand_started", "differs", "release")
+_SURVEY = ("gpus", "shm", "current", "runs", "owed", "hand_started", "differs", "release", "staged", "obstacles")
 
 
 def stage(step: Step) -> dict[str, Any]:
@@ -44,8 +44,9 @@ def check(step: Step) -> dict[str, Any]:
 
 
 def list_runs(step: Step) -> dict[str, Any]:
-    step.record["history"] = step.call("job_info", {**step.job(), "runs": ROLLBACK_DEPTH})["runs"]
-    step.record["run"] = next(iter(step.record["history"]), None)
+    info = step.call("job_info", {**step.job(), "runs": ROLLBACK_DEPTH})
+    step.record.update(history=info["runs"], owed=info["owed"], run=next(iter(info["runs"]), None))
+    step.record["rollback_to"] = step.settings["rollback_to"]
     return {}
 
 
@@ -56,7 +57,11 @@ def _check_options(step: Step) -> dict[str, Any]:
         settings.required("launch_command")
     if playbook in ("pivot", "rollback"):
         step.record["hooks"] = {hook: _check_hook(step, hook) for hook in _settings.HOOKS if settings[hook]}
-    step.record["sets_aside"] = bool(settings["stop_set_aside"])
+    step.record.update(
+        settings.prefixed("pivot", "force", "rollback"),
+        sets_aside=bool(settings["stop_set_aside"]) or playbook == "rollback",
+        processes_only=settings["stop_gpu_processes_only"],
+    )
     return {
         **step.job(),
         **settings.run(),
@@ -80,9 +85,7 @@ def _claim(step: Step) -> dict[str, Any]:
 
 
 def _note_survey(step: Step, result: dict[str, Any]) -> dict[str, Any]:
-    step.record.update(
-        survey={key: result.get(key) for key in _SURVEY}, run=result["current"], staged=result["changed"]
-    )
+    step.record.update(survey={key: result.get(key) for key in _SURVEY}, run=result["current"], pivot=result["pivot"])
     return result
 
 

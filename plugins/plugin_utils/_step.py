@@ -134,12 +134,23 @@ class Step:
             raise NoAnswer(printable(str(error).strip(), 1000), container_stopped=stopped) from None
 
     @property
-    def batches(self) -> int:
-        """How many turns it takes until every host of this task has had a worker."""
-        variables = self.action.variables
-        hosts = self.phase.get("hosts") or self.plan.get("hosts") or variables["ansible_play_batch"]
-        forks = int(variables.get("ansible_forks") or 1)
-        return -(-len(hosts) // min(forks, int(self.action._task.throttle or forks)))
+    def crowded(self) -> bool:
+        """Whether this task has more hosts than workers."""
+        return len(self.phase.get("hosts") or self._peers) > self._forks
+
+    @property
+    def _peers(self) -> list[str]:
+        """The hosts that wait for the same thing."""
+        hosts = self.phase.get("starts") or self.phase.get("hosts") or self.plan.get("hosts")
+        return list(hosts or self.action.variables["ansible_play_batch"])
+
+    @property
+    def _forks(self) -> int:
+        forks = int(self.action.variables.get("ansible_forks") or 1)
+        return min(forks, int(self.action._task.throttle or forks))
+
+    def still_waiting(self, topic: str | None = None) -> int:
+        return len(self._peers) - len(self.board.names(topic or f"done-{self.phase['number']}"))
 
     def take_turn(
         self, progress: dict[str, Any], attempt: Callable[[float], str | None], stoppable: bool = False
@@ -151,8 +162,9 @@ class Step:
         """
         first = "since" not in progress
         since = progress.setdefault("since", time.time())
-        crowded = self.batches > 1
-        turn = _FIRST_LOOK if first else max(1, (time.time() - since) / 10 / self.batches)
+        topic = progress.setdefault("topic", f"done-{self.phase.get('number') or self.action.occasion}")
+        crowded, batches = self.crowded, max(1, self.still_waiting(topic) / self._forks)
+        turn = _FIRST_LOOK if first else max(1, (time.time() - since) / 10 / batches)
         turn_ends = time.time() + turn
         while waiting_for := attempt(min(_SLICE, turn) if crowded else _SLICE):
             if time.time() - progress.get("told", since) >= _PROGRESS_EVERY:
@@ -160,4 +172,5 @@ class Step:
                 tell(self.host, since, waiting_for)
             if (crowded and time.time() >= turn_ends) or (stoppable and self.called_off()):
                 return False
+        self.board.write(topic, True, self.host)
         return True

@@ -4,11 +4,10 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import time
 from typing import Any, Mapping
 
 from ..module_utils._errors import OpsError
-from ..module_utils._logs import Redactor
 from ..module_utils._text import some
 from . import _settings, _stage_steps
 from ._step import IDLE, Step
@@ -36,18 +35,24 @@ def wait(step: Step) -> dict[str, Any]:
 
 
 def set_aside(step: Step) -> dict[str, Any]:
+    if step.called_off():
+        return {}  # Another host's job may still be writing there.
     options = {"paths": step.settings["stop_set_aside"], "reason": step.settings["stop_set_aside_reason"]}
     return _move(step, options)
 
 
 def bring_back(step: Step) -> dict[str, Any]:
-    order = step.record.get("order", {})
-    going_back_here = not step.recovering and order.get("job") == step.settings["job_name"]
-    return _move(step, {"state": "returned", "since_run": order["id"] if going_back_here else None})
+    """Put the output as it was for the run that is coming back."""
+    if step.recovering and step.plan["playbook"] == "rollback":
+        return _move(step, {"state": "aside_again"})
+    returning = step.record["fallback"] if step.recovering else [step.record["order"]]
+    return _move(
+        step, {"state": "returned", "since": max((run["id"] for run in returning), default=step.plan["pivot"])}
+    )
 
 
 def _move(step: Step, options: Mapping[str, Any]) -> dict[str, Any]:
-    result = step.call("job_set_aside", {**step.job(), "pivot": step.plan.get("pivot"), **options})
+    result = step.call("job_set_aside", {**step.job(), "pivot": step.record.get("pivot"), **options})
     step.record.setdefault("moved", []).extend(result["moved"])
     return result
 
@@ -59,7 +64,9 @@ class _Stopper:
         self.progress: dict[str, Any] = step.record["progress"]
         settings, playbook = step.settings, step.plan.get("playbook", "stop")
         if step.recovering:
-            selection = {"jobs": [step.record["launch"]["job"]]}
+            # Where nothing was launched, this finishes a stop that broke off. It never takes what cannot come back.
+            ours = [step.record["launch"]] if "launch" in step.record else step.record["fallback"]
+            selection = {"jobs": [run["job"] for run in ours]}
         else:
             selection = settings.selection() if playbook == "stop" else _stage_steps.selection(step)
         self.kill = {**selection, **settings.prefixed("stop", "signal", "grace", "timeout", "whole_tree")}
@@ -72,11 +79,25 @@ class _Stopper:
             **settings.prefixed("stop", *verify),
             "gpus": settings["job_gpus"] if surveyed is None else surveyed,
             "nvidia_smi": settings["job_nvidia_smi"],
-            "pivot": step.plan.get("pivot"),
-            "take_over": playbook == "stop",
-            "owed": step.record.get("fallback"),
-            "reject": step.record["launch"]["id"] if step.recovering else None,
+            "owed": [{**run, "by": self._debtor()} for run in step.record.get("fallback", ())],
+            "reject": step.record.get("launch", {}).get("id") if step.recovering else None,
         }
+
+    def _debtor(self) -> str:
+        """A rollback that takes over an unfinished pivot is still finishing that pivot."""
+        inherited = any(run.get("by") == "pivot" for run in self.step.record["survey"]["owed"])
+        return "pivot" if inherited else str(self.step.plan["playbook"])
+
+    def _call(self, **more: Any) -> dict[str, Any]:
+        """The first call takes the job over. stop.yml goes on doing so, as on a full disk no claim can be written."""
+        step, pivot = self.step, self.step.plan.get("pivot")
+        claiming = pivot and (step.plan["playbook"] == "stop" or not step.record.get("stopping"))
+        if pivot:
+            step.record["pivot"] = pivot
+        age = time.time() - step.plan["began"] if claiming else None
+        result = step.call("job_stop", {**self.options, "pivot": step.record.get("pivot"), "pivot_age": age, **more})
+        step.record["stopping"] = True
+        return result
 
     def attempt(self, seconds: float) -> str | None:
         """Returns what is still awaited."""
@@ -85,9 +106,7 @@ class _Stopper:
             if result:
                 return self._note(result)
         try:
-            result = self.step.call(
-                "job_stop", {**self.options, "wait": seconds, "resume": self.progress.get("resume")}
-            )
+            result = self._call(wait=seconds, resume=self.progress.get("resume"))
         except OpsError as error:
             self._note(error.details)
             raise self._with_holders_from_node(error) from None
@@ -98,7 +117,7 @@ class _Stopper:
         """Returns a result unless the rest of the stop is now due inside the container."""
         step, resume = self.step, self.progress.get("resume")
         try:
-            resume = step.call("job_stop", {**self.options, "prepare_only": True, "resume": resume})["resume"]
+            resume = self._call(prepare_only=True, resume=resume)["resume"]
         except OpsError as error:
             # A container that cannot start a module, say at its pid limit, is the one that most needs the kill.
             if error.details.get("superseded") or error.details.get("lost"):
@@ -120,8 +139,6 @@ class _Stopper:
         except OpsError as error:
             self._note({"processes": error.details if "stopped" in error.details else None})
             raise
-        with suppress(OpsError):  # A stop does not depend on the launch's variables.
-            killed = Redactor(step.settings.env).commands(killed)
         self.progress["killed"] = killed
         self.progress["resume"] = resume and {**resume, "token": killed.get("resume")}
         if killed.get("container") == "stopped":

@@ -44,6 +44,21 @@ def test_hooks_run_in_their_places_and_fail_their_phase(lab):
     assert "FAILED in Stage" in fleet.fail(version="v3").output
 
 
+def test_a_hook_that_runs_once_fails_all_hosts_and_loses_none(lab):
+    fleet = Fleet.of(lab, 2)
+    hook = lab.folder / "once.yml"
+    hook.write_text(json.dumps([{"ansible.builtin.fail": {"msg": "no bucket"}, "run_once": True}]))
+
+    play = fleet.fail(pivot_after_stop=hook)
+
+    assert play.rc == 2
+    assert (
+        "t1: Stop failed: pivot_after_stop: no bucket\nt2: Stop failed: pivot_after_stop: it failed on another"
+        in play.output
+    )
+    assert "unknown" not in play.output
+
+
 def test_output_is_set_aside_once_and_returns_on_rollback(lab):
     fleet = Fleet.of(lab, 1)
     host = fleet.hosts[0]

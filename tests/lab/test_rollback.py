@@ -55,6 +55,7 @@ def test_the_job_that_was_stopped_returns_even_if_it_is_another(lab):
     fleet = Fleet.of(lab, 1)
     fleet.succeed(job_name="extract")
     late = fleet.ask("hold-ready-v2")
+    output = fleet.hosts[0].write("output", "of the extraction")
 
     play = fleet.fail(version="v2", stop_jobs="extract", launch_ready_timeout=1)
 
@@ -63,10 +64,12 @@ def test_the_job_that_was_stopped_returns_even_if_it_is_another(lab):
     assert "/extract/" in row(play, "t1")
 
     late.unlink()
-    fleet.succeed(stop_jobs="extract")
+    fleet.succeed(stop_jobs="extract", stop_set_aside="output")
     assert fleet.all_run("v2")
+    assert not output.exists()
     fleet.succeed("rollback")
     assert fleet.all_run("v1")
+    assert output.read_text() == "of the extraction"
 
 
 def test_a_busy_gpu_starts_nothing_new_and_restarts_what_was_stopped(lab):
@@ -82,6 +85,37 @@ def test_a_busy_gpu_starts_nothing_new_and_restarts_what_was_stopped(lab):
     assert not fleet.positions("v2", "start")
     assert fleet.all_run("v1")
     assert fleet.hosts[1].pids("hold.py") == [holder]
+
+
+def test_a_hand_started_job_is_not_stopped_for_gpus_that_would_stay_busy(lab):
+    fleet = Fleet.of(lab, 1)
+    host = fleet.hosts[0]
+    host.write("train.py", fleet.code("old"))
+    host.spawn("python3 train.py")
+    holder = host.spawn("python3 /srv/lab/hold.py 9000", "colleague")
+    fleet.await_event("t1", "old", "ready")
+    wait_for(lambda: "9000" in host.run("nvidia-smi --query-compute-apps=used_memory --format=csv").stdout)
+
+    play = fleet.fail()
+
+    assert f"would stay busy after the stop (GPU 0: pid {holder} (colleague)" in play.output
+    assert fleet.all_run("old")
+
+
+def test_a_connection_that_drops_once_during_the_stop_costs_no_job(lab):
+    fleet = Fleet.of(lab, 1)
+    fleet.succeed()
+    saving = fleet.ask("hold-exit-v1")
+    play = fleet.start(version="v2")
+    fleet.await_event("t1", "v1", "term")
+
+    fleet.hosts[0].run("pkill -9 -f '^sshd: root'")
+    wait_for(lambda: "Decide whether to go back" in play.output)
+    saving.unlink()
+
+    assert play.wait().rc != 0
+    assert "FAILED in Stop. Rolled back" in play.output
+    assert fleet.all_run("v1")
 
 
 def test_rollback_goes_to_the_last_good_run_or_to_a_named_one(lab):

@@ -13,6 +13,7 @@ import pytest
 from support import run_module, wait_for
 
 from plugins.module_utils._processes import Process, Table
+from plugins.module_utils._spec import seal
 
 SERVER = f"exec {sys.executable} -m http.server --bind 127.0.0.1"
 
@@ -152,6 +153,51 @@ def test_the_later_of_two_pivots_wins_whichever_arrives_first(job):
     assert job.start("sleep 600", pivot="2")["changed"]
     assert job.stop(pivot="1")["superseded"]
     assert job.newest()["state"] == "running"
+
+
+def test_stage_leaves_a_pivot_that_is_under_way_alone_until_its_own_stop(job):
+    job.claim("1")
+    job.stop(pivot="1")
+    assert job.claim("2")["pivot"] == "1"
+    assert job.start("sleep 600", pivot="1", confirm=False)["changed"]
+    assert job.stop(pivot="2", pivot_age=0)["changed"]
+    assert job.start("sleep 600", pivot="1")["superseded"]
+
+
+def test_a_value_passed_on_as_an_argument_is_in_no_result(job):
+    command = """env -i sh -c 'echo ready; while :; do sleep 600; done' "$HF_TOKEN"; true"""
+    job.start(command, env=seal({"HF_TOKEN": "hf_secret"}), ready_log="ready")
+
+    unfinished = job.stop(wait=0, signal="CONT")
+    wait_for(lambda: job.newest()["stopping"])
+    results = json.dumps([unfinished, job.start("sleep 600"), job.stop(grace=0, resume=unfinished["resume"])])
+
+    assert "done <HF_TOKEN>" in results
+    assert "hf_secret" not in results
+
+
+def test_output_on_a_shared_disk_is_set_aside_by_one_host_only(job, tmp_path):
+    output = tmp_path / "output"
+    for host, moves in (("first", 1), ("added later", 0)):
+        output.write_text(host)
+        assert len(run_module("job_set_aside", **{**job.naming, "host": host}, paths=[str(output)])["moved"]) == moves
+    assert output.read_text() == "added later"
+
+
+def test_a_failed_rollback_can_put_the_output_aside_again(job, tmp_path):
+    output = tmp_path / "output"
+
+    def move(**options):
+        assert run_module("job_set_aside", **job.naming, **options)["changed"]
+
+    output.write_text("worthless")
+    move(paths=[str(output)])
+    output.write_text("good")
+    move(state="returned", since="0")
+    assert output.read_text() == "worthless"
+    move(state="aside_again")
+    assert output.read_text() == "good"
+    assert sorted(path.read_text()[:4] for path in tmp_path.glob("output.*")) == ["Was:", "wort"]
 
 
 def test_an_old_claim_from_a_fast_clock_locks_nobody_out(job):

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils import _log_pieces
-from plugins.module_utils._logs import Log, Redactor
+from plugins.module_utils._logs import Log
+from plugins.module_utils._redaction import Redactor
 
 SECRET = "hf_0123456789"
 

@@ -36,6 +36,9 @@ def refs(*names):
         pytest.param([[run("1", good=False)]], [], [["train:1"]], id="the first run ever, unconfirmed"),
         pytest.param([[run("2", good=False, replaced=["old:1"])]], ["old:1"], [["old:1"]], id="another job"),
         pytest.param([[run("3", "stopped", job="old")]], ["old:1"], [[]], id="a debt that was paid since"),
+        pytest.param(
+            [[run("2", "stopped"), run("3", job="old")]], ["train:2"], [["old:3"]], id="rolled back to another"
+        ),
         pytest.param([[run("1"), run("2", job="old")]], [], [["train:1", "old:2"]], id="two jobs"),
     ],
 )
@@ -88,10 +91,40 @@ def history(*entries):
     ],
 )
 def test_the_run_that_rollback_chooses(histories, wanted, expected):
-    chosen = _rollback_target.choose(dict(enumerate(histories)), wanted)
+    chosen = _rollback_target.choose(dict(enumerate(histories)), {}, wanted)
     assert [order["id"] for order in chosen.values()] == expected
 
 
 def test_rollback_refuses_when_every_earlier_run_is_the_same():
     with pytest.raises(OpsError, match="no good run before 2 differs"):
-        _rollback_target.choose({"h": history("1a", "2a")}, None)
+        _rollback_target.choose({"h": history("1a", "2a")}, {}, None)
+
+
+@pytest.mark.parametrize(("by", "expected"), [("pivot", "2"), ("rollback", "1")])
+def test_rollback_returns_to_the_run_that_an_unfinished_pivot_stopped(by, expected):
+    histories = dict.fromkeys(("stopped", "not reached"), history("1a", "2b"))
+    owed = {"stopped": [{"job": "train", "id": "2", "by": by}], "not reached": []}
+    assert [order["id"] for order in _rollback_target.choose(histories, owed, None).values()] == [expected] * 2
+
+
+def surveyed(used_mib=0, forbidden=(), gpu_holders=(), **settings):
+    survey = {
+        "gpus": [{"index": 3, "used_mib": used_mib}],
+        "obstacles": {"forbidden": forbidden, "gpu_holders": gpu_holders},
+    }
+    return {"h": {"survey": survey, "hooks": {}, "force": False, "processes_only": False, **settings}}
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "message", "remedy"),
+    [
+        ({"used_mib": None}, "GPU 3 is unknown", {"processes_only": True}),
+        ({"forbidden": ["pid 7"]}, "may not signal pid 7", {"forbidden": []}),
+        ({"gpu_holders": ["GPU 3: pid 7"]}, "would stay busy", {"force": True}),
+        ({"gpu_holders": ["GPU 3: pid 7"]}, "would stay busy", {"hooks": {"pivot_before_stop": "x"}}),
+    ],
+)
+def test_a_stop_that_must_fail_is_refused_beforehand(obstacle, message, remedy):
+    with pytest.raises(OpsError, match=message):
+        _decisions.refuse_doomed_stop(surveyed(**obstacle))
+    _decisions.refuse_doomed_stop(surveyed(**{**obstacle, **remedy}))

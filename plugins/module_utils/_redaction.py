@@ -1,0 +1,34 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Keeping the values of a job's environment out of the logs and command lines that results quote."""
+
+from __future__ import annotations
+
+import re
+from typing import Mapping
+
+_SECRET_NAME = re.compile(r"TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|(?:\b|_)KEY(?:\b|_)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
+
+
+class Redactor:
+    """Replaces the values of a job's environment, where the job has printed them, by ``<NAME>``.
+
+    Numbers and values under 8 characters stay, unless the name says that they are secret: hiding every ``1``
+    would garble the log and give the value away.
+    """
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._names = {
+            line: name
+            for name, value in env.items()
+            for line in map(str.strip, value.splitlines())
+            if (len(line) >= 4 if _SECRET_NAME.search(name) else len(line) >= 8 and not _NUMBER.fullmatch(line))
+        }
+        self.longest = max(map(len, self._names), default=0)
+
+    def __call__(self, text: str) -> str:
+        if not self._names:
+            return text
+        longest_first = sorted(self._names, key=len, reverse=True)
+        return re.sub("|".join(map(re.escape, longest_first)), lambda found: f"<{self._names[found[0]]}>", text)
