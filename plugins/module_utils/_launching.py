@@ -16,8 +16,8 @@ from typing import IO, Any, Mapping, cast
 
 from . import _journal, _links, _marker, _matching, _readiness, _releases, _runs, _supervisor, _waiting
 from ._errors import OpsError
-from ._options import selection_of, spec_of
 from ._processes import Table
+from ._request import selection_of, spec_of
 from ._runs import Run
 from ._spec import Spec, session_environment
 from ._store import Store, new_id, point, try_lock, write_record

@@ -27,8 +27,8 @@ from . import (
     _signals,
 )
 from ._errors import OpsError
-from ._options import selection_of, spec_of
 from ._processes import Process, Table
+from ._request import selection_of, spec_of
 from ._runs import Run
 from ._spec import Spec
 from ._store import Store

@@ -16,9 +16,9 @@ from typing import IO, Any, Mapping
 from . import _building, _code_checks, _command_checks, _links, _preflight, _pruning, _releases, _tree
 from ._errors import OpsError, describe
 from ._marker import absolute
-from ._options import spec_of
 from ._processes import Table
 from ._releases import Release
+from ._request import spec_of
 from ._spec import Spec
 from ._store import Store, write_record
 from ._text import printable, size, some

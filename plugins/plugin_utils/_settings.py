@@ -75,6 +75,7 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "history_json": (read.word, None),
     "history_html": (read.word, None),
 }
+_ANSIBLES_OWN = ("ansible_", "inventory_", "role_", "group", "play", "hostvars", "_")
 RESULTS = ("deploy_result", "stop_result", "launch_result", "status_result", "pivot_summary")
 _COMMENT = re.compile(r"\s[#;] [^'\"]*$")
 _INTERPRETER = re.compile(r"python[\d.]*|pypy[\d.]*|(ba|da|z)?sh|torchrun|accelerate|deepspeed|uv|env|nohup")
@@ -181,6 +182,7 @@ def misspelt(names: Iterable[str]) -> list[str]:
     return [
         f"{name} is not a variable of dflash.ops, and has no effect. Did you mean {near}?"
         for name in sorted(set(map(str, names)) - {*VARIABLES, *RESULTS})
+        if not name.startswith(_ANSIBLES_OWN)
         for near in difflib.get_close_matches(name.lower(), VARIABLES, 1, _likeness(name))
     ]
 

@@ -22,6 +22,7 @@ class Bench:
         self.lab, self.hosts = lab, hosts
         self.shared = lab.folder / "shared"
         self.shared.mkdir()
+        self.shared.chmod(0o777)
         shutil.copy(ROOT / "examples/simulated_gpus/hold.py", self.shared)
         for host in hosts:
             host.disk.bind(self.shared, "/srv/lab")
@@ -94,7 +95,12 @@ def fleet(count, laps):
         bench = Bench(lab, lab.add_hosts([f"h{n}" for n in range(count)], gpus=6))
         typed, stock = bench.typed(), bench.playbook("stock", "stock", HERE / "stock.yml")
         contenders = [typed, stock, *(bench.tuned_and_floors() if count <= 8 else ()), *bench.pivots()]
-        race(contenders, laps if count <= 8 else 1)
+        if count <= 8:
+            race(contenders, laps)
+        else:
+            # Stock takes minutes here, so its one lap is also the first, with no old job.
+            stock.laps.append(stock.lap(watch_memory=True))
+            race([each for each in contenders if each is not stock], 1)
     rows = []
     for each in contenders:
         idle = each.median("idle")
@@ -113,7 +119,7 @@ def trees(laps):
         bench = Bench(lab, lab.add_hosts(["h0"], gpus=3))
         contenders = []
         for files in (1, 1000, 10_000):
-            contenders.append(bench.playbook(f"{files:,} files", f"tree{files}", "dflash.ops.pivot"))
+            contenders.append(bench.playbook(f"tree of {files:,}", f"tree{files}", "dflash.ops.pivot"))
             for number in range(1, files):
                 path = contenders[-1].source / f"package{number // 50}" / f"module{number}.py"
                 path.parent.mkdir(exist_ok=True)

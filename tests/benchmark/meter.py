@@ -42,8 +42,9 @@ class Contender:
                 self.command, cwd=log.parent, env=self.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
             while watch_memory and process.poll() is None:
+                sampled = time.process_time()
                 self.memory = max(self.memory or 0, _tree_memory(process.pid))
-                time.sleep(0.05)
+                time.sleep(10 * (time.process_time() - sampled))
             assert process.wait() == 0, log.read_text()
         figures = {"lap": time.time() - began}
         figures.update({name: count - counters[name] for name, count in self.bench.counters().items()})

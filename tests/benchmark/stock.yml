@@ -1,6 +1,7 @@
 ---
 - name: The typed cycle from builtin modules
   hosts: all
+  gather_facts: false
   tasks:
     - name: Copy the code
       ansible.builtin.copy:
@@ -43,3 +44,4 @@
       ansible.builtin.wait_for:
         path: /root/{{ job_name }}.log
         search_regex: ready
+        timeout: 60

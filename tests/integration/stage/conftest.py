@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import _options, _preflight, _releases, _staging
+from plugins.module_utils import _options, _preflight, _releases, _request, _staging
 from plugins.module_utils._store import Store, write_record
 from plugins.plugin_utils import _shipping, _source
 
@@ -58,7 +58,7 @@ class Site:
         store.create()
         folder = store.path("runs", f"{len(store.names_in('runs')) + 1:06d}_{run_id}")
         os.mkdir(folder)
-        spec = _options.spec_of({**DEFAULTS, "command": "true"})._replace(release=release)
+        spec = _request.spec_of({**DEFAULTS, "command": "true"})._replace(release=release)
         record = {"started_at": 1.0, "spec": spec._asdict(), "log": "x.log", "origin": {}, "replaced": list(replaced)}
         write_record(f"{folder}/run.json", {**record, "good": good})
         return Path(folder, "run.json")
