@@ -57,6 +57,19 @@ def read(path: str) -> bytes:
         os.close(descriptor)
 
 
+def read_at_once(path: str) -> bytes:
+    """The same for stat, cmdline and environ, which a short read is known to have exhausted."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            data = os.read(descriptor, 8192)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
+    return data if len(data) < 8192 else read(path)
+
+
 def read_link(path: str) -> str:
     try:
         return os.readlink(path)
@@ -81,7 +94,7 @@ class Process:
     @classmethod
     def find(cls, pid: int, start: int | None = None) -> Process | None:
         """The live process with this pid, provided that it has the given start time."""
-        stat = parse_stat(read(f"/proc/{pid}/stat"))
+        stat = parse_stat(read_at_once(f"/proc/{pid}/stat"))
         if stat is None or stat.flags & _KERNEL_THREAD or start not in (None, stat.start):
             return None
         # A zombie with threads has lost only its main thread, and still holds its memory.
@@ -99,7 +112,7 @@ class Process:
 
     @cached_property
     def argv(self) -> list[str]:
-        raw = read(f"{self.folder}/cmdline").rstrip(b"\0")
+        raw = read_at_once(f"{self.folder}/cmdline").rstrip(b"\0")
         return os.fsdecode(raw).split("\0") if raw else []
 
     @cached_property
@@ -133,7 +146,7 @@ class Process:
 
     @cached_property
     def _marks(self) -> dict[str, str]:
-        raw = read(f"{self.folder}/environ")
+        raw = read_at_once(f"{self.folder}/environ")
         if b"DFLASH_OPS_" not in raw:
             return {}
         pairs = (os.fsdecode(entry).partition("=") for entry in raw.split(b"\0") if entry.startswith(b"DFLASH_OPS_"))

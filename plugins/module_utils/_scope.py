@@ -19,6 +19,7 @@ class Scope:
     def __init__(self, init: int = 1) -> None:
         self.init = init
         self._last: dict[tuple[int, int], Process] = {}
+        self._peeked: Table | None = None
 
     @property
     def own_uid(self) -> int:
@@ -32,11 +33,19 @@ class Scope:
     def _namespace(self) -> str:
         return read_link("/proc/self/ns/pid")
 
+    def peek(self) -> Table:
+        """The table that the next scan will use, for a caller that needs a look just before."""
+        self._peeked = self.table()
+        return self._peeked
+
     def table(self, settled: Collection[int] = ()) -> Table:
         """Its processes. Those of the last table whose pids are ``settled`` are not read again.
 
         A folder under /proc gets a new inode with each process, which shows at no cost that a pid was used again.
         """
+        if self._peeked:
+            table, self._peeked = self._peeked, None
+            return table
         last, self._last = self._last, {}
         with os.scandir("/proc") as entries:
             folders = [(int(entry.name), entry.inode()) for entry in entries if entry.name.isdigit()]

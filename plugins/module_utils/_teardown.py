@@ -14,6 +14,7 @@ from typing import Any, Mapping
 from . import _gpus, _journal, _links, _matching, _runs, _shm, _stopping
 from ._errors import OpsError
 from ._processes import Table
+from ._scope import Scope
 from ._store import Store
 
 
@@ -38,6 +39,7 @@ class _Teardown:
         self.gpus = _gpus.parse(params["gpus"])
         self.state: dict[str, Any] = dict(params["resume"] or {})
         self.began = time.monotonic()
+        self.scope = Scope()
         self.runs = [run for run in (_runs.current(self.store.sibling(job)) for job in self.selection.jobs) if run]
 
     def run(self) -> dict[str, Any]:
@@ -82,8 +84,9 @@ class _Teardown:
 
     def _prepare(self) -> None:
         """Note what only the living job can tell, and what a later pivot needs if this one is cut off."""
-        table = Table()
-        targets = _matching.select(table, self.selection).targets
+        table = self.scope.peek()
+        found = _matching.select(table, self.selection)
+        targets = found.targets
         journal = _journal.read(self.store)
         earlier = journal["stop"]
         mapped = _shm.mapped_by(targets, self.params["shm_path"])
@@ -97,7 +100,7 @@ class _Teardown:
             for run in self.runs:
                 if run.id == self.params["reject"]:
                     run.update(good=False)
-                processes = run.processes(table)
+                processes = run.processes(Table([*found.supervisors, *targets]))
                 # A supervisor notes this itself, and only when a signal really comes.
                 if processes and not any(process.is_supervisor for process in processes):
                     run.update(stop_requested_at=time.time())
@@ -110,7 +113,13 @@ class _Teardown:
     def _kill(self) -> bool:
         try:
             report = _stopping.stop(
-                self.selection, self.policy, self.check, self.params["wait"], self.state["token"], self._remember
+                self.selection,
+                self.policy,
+                self.check,
+                self.params["wait"],
+                self.state["token"],
+                self._remember,
+                self.scope,
             )
         except OpsError as error:
             self._keep("processes", error.details)

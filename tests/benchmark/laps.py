@@ -94,22 +94,27 @@ def fleet(count, laps):
     with Lab() as lab:
         bench = Bench(lab, lab.add_hosts([f"h{n}" for n in range(count)], gpus=6))
         typed, stock = bench.typed(), bench.playbook("stock", "stock", HERE / "stock.yml")
-        contenders = [typed, stock, *(bench.tuned_and_floors() if count <= 8 else ()), *bench.pivots()]
+        pivot, *looks = bench.pivots()
         if count <= 8:
+            contenders = [typed, stock, *bench.tuned_and_floors(), pivot, *looks]
             race(contenders, laps)
         else:
-            # Stock takes minutes here, so its one lap is also the first, with no old job.
-            stock.laps.append(stock.lap(watch_memory=True))
-            race([each for each in contenders if each is not stock], 1)
-    rows = []
-    for each in contenders:
-        idle = each.median("idle")
-        ratios = {
-            "LAP/STOCK": each.median("lap") / stock.median("lap"),
-            "LAP/TYPED": each.median("lap") / typed.median("lap"),
-        }
-        rows.append(_row(each, **ratios, **{"IDLE/TYPED": idle and idle / typed.median("idle")}))
+            # Here a lap takes minutes, and only the pivot's growth is in question.
+            contenders = [typed, pivot, *looks]
+            race([typed, pivot], 1)
+            for each in looks:
+                each.laps.append(each.lap(watch_memory=True))
+    ratios = {"LAP/STOCK": ("lap", stock), "LAP/TYPED": ("lap", typed), "IDLE/TYPED": ("idle", typed)}
+    rows = [
+        _row(each, **{heading: _ratio(each, other, figure) for heading, (figure, other) in ratios.items()})
+        for each in contenders
+    ]
     report(f"{count} host{'s' * (count > 1)}", rows)
+
+
+def _ratio(contender, other, figure):
+    ours = contender.median(figure)
+    return ours / other.median(figure) if ours and other.laps else None
 
 
 def trees(laps):

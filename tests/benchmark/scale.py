@@ -3,25 +3,32 @@
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from support import ROOT
 
-from plugins.module_utils import _matching, _shm, _stopping
+from plugins.module_utils import _shm
 
 from .meter import report
 
 OTHERS, ENTRIES = 5000, 100_000
-# A child's own record of its peak memory starts at its parent's, so the module reports the kernel's figure itself.
+NVIDIA_SMI = ROOT / "examples/simulated_gpus/nvidia-smi"
+# The module times its own main(), so that Python's start-up is left out, and reads its own peak memory.
 MEASURED = """
-import atexit, runpy, sys
-atexit.register(lambda: print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0], file=sys.stderr))
-runpy.run_module(sys.argv.pop(), run_name="__main__")
+import importlib, sys, time
+module = importlib.import_module(sys.argv.pop())
+began = time.monotonic()
+try:
+    module.main()
+finally:
+    print(time.monotonic() - began, open("/proc/self/status").read().partition("VmHWM:")[2].split()[0], file=sys.stderr)
 """
 
 
@@ -31,12 +38,13 @@ def _seconds(work):
     return time.monotonic() - began
 
 
-def _module(name, **options):
-    """The peak memory and the result's size of a whole module."""
+def _module(name, /, **options):
+    """The time, the peak memory and the result's size of a whole module."""
     arguments = json.dumps({"ANSIBLE_MODULE_ARGS": options})
     command = [sys.executable, "-c", MEASURED, f"plugins.modules.{name}"]
     done = subprocess.run(command, input=arguments, cwd=ROOT, capture_output=True, text=True, check=True)
-    return {"PEAK MIB": int(done.stderr.split()[-1]) // 1024, "RESULT BYTES": len(done.stdout)}
+    seconds, peak = done.stderr.split()[-2:]
+    return {"SECONDS": float(seconds), "PEAK MIB": int(peak) // 1024, "RESULT BYTES": len(done.stdout)}
 
 
 def stop(laps):
@@ -49,26 +57,20 @@ def stop(laps):
                 victim.stdout.readline()
                 return work()
 
+        os.environ["SIMULATED_GPUS"] = f"{folder}/gpus"
+        subprocess.run([NVIDIA_SMI, "--simulate", "8"], check=True)
+        selection = {"programs": [str(script)], "jobs": ["train"], "state_dir": folder}
         others = [os.posix_spawn(shutil.which("sleep"), ["sleep", "600"], {}) for _ in range(OTHERS)]
         try:
-            selection = _matching.Selection(programs=[str(script)], jobs=["none"])
-            times = [
-                with_victim(lambda: _seconds(lambda: _stopping.stop(selection, _stopping.Policy())))
-                for _ in range(laps)
-            ]
-            whole = with_victim(lambda: _module("process_kill", programs=[str(script)]))
-            subprocess.run(
-                [ROOT / "examples/simulated_gpus/nvidia-smi", "--simulate", "8"],
-                env={**os.environ, "SIMULATED_GPUS": f"{folder}/gpus"},
-                check=True,
-            )
-            os.environ["SIMULATED_GPUS"] = f"{folder}/gpus"
-            verify = _module("gpu_free_check", nvidia_smi=str(ROOT / "examples/simulated_gpus/nvidia-smi"))
+            rows = []
+            for name, more in (("process_kill", {}), ("job_stop", {"name": "train", "gpus": []})):
+                runs = [with_victim(partial(_module, name, **selection, **more)) for _ in range(laps)]
+                rows.append({"WAY": name, **{key: statistics.median_high(run[key] for run in runs) for key in runs[0]}})
+            rows.append({"WAY": "gpu_free_check", **_module("gpu_free_check", nvidia_smi=str(NVIDIA_SMI))})
         finally:
             for pid in others:
-                os.kill(pid, 9)
+                os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
-    rows = [{"WAY": "process_kill", "SECONDS": statistics.median(times), **whole}, {"WAY": "gpu_free_check", **verify}]
     report(f"A job that exits at once, among {OTHERS:,} other processes", rows)
 
 
@@ -91,6 +93,6 @@ def clean(laps):
     whole = filled(lambda: _module("shm_clean", patterns=["dflash_shard_*"]))
     rows = [
         {"WAY": "find -delete", "SECONDS": theirs},
-        {"WAY": "shm_clean", "SECONDS": ours, "RATIO": ours / theirs, **whole},
+        {"WAY": "shm_clean", **whole, "SECONDS": ours, "RATIO": ours / theirs},
     ]
     report(f"{ENTRIES:,} entries in shared memory", rows)
