@@ -125,7 +125,9 @@ def test_demo_needs_no_root_and_spares_a_real_job(lab):
     print(demo.stdout)
     assert demo.returncode == 0
     assert "GPUs: Simulated GPU" in demo.stdout
-    assert len(re.findall(r"^\w+-\d +running +\d by TERM", demo.stdout, re.MULTILINE)) == 16
+    assert len(re.findall(r"^target-\d +running +\d by TERM", demo.stdout, re.MULTILINE)) == 10
+    # A drafter ends by itself if its targets go first.
+    assert len(re.findall(r"^drafter-\d +running +(\d by TERM|nothing)", demo.stdout, re.MULTILINE)) == 6
     assert re.search(r"big-batch.*\+\d", demo.stdout.rpartition("history.yml")[2])
     assert not host.pids("by-hand")
     assert real in host.pids("train_dflash_pipeline.py")

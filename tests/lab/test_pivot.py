@@ -1,6 +1,7 @@
 """A pivot when all goes well, and when it must change nothing."""
 
 import json
+import os
 import re
 
 from support import wait_for
@@ -168,7 +169,7 @@ def test_long_waits_say_what_they_wait_for(lab):
 
 
 def test_environment_values_reach_the_job_and_nothing_else(lab):
-    secret = "hf_0123456789abcdef"
+    secret = f"hf_{os.urandom(8).hex()}"
     fleet = Fleet.of(lab, 1, launch_env={"HF_TOKEN": secret, "LR": 1, "MODE": "run"})
     host = fleet.hosts[0]
     fleet.variables["launch_command"] = 'echo "token is $HF_TOKEN."; exec python3 train.py'

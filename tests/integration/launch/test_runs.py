@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import stat
@@ -141,7 +142,9 @@ def test_the_job_gets_its_arguments_as_text_and_a_clean_process(job):
 
     assert log.read_text() == "".join(f"<{word}>" for word in words)
     wait_for(lambda: sorted(os.listdir(proc / "fd")) == ["0", "1", "2"], "only the standard descriptors")
-    assert f"SigBlk:\t{0:016}\nSigIgn:\t{0:016}\n" in (proc / "status").read_text()
+    # Signals 32 and 33 are the C library's, and no program can reset them.
+    masks = re.findall(r"Sig(?:Blk|Ign):\t(\w+)", (proc / "status").read_text())
+    assert [int(mask, 16) & ~(0b11 << 31) for mask in masks] == [0, 0]
     assert os.getsid(run["pid"]) == run["pid"]
     assert {stat.S_IMODE(path.stat().st_mode) for path in (log, *job.folder.glob("runs/*/run.json"))} == {0o600}
 
