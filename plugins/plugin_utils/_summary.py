@@ -157,5 +157,6 @@ def _failures(records: Records, kind: str) -> list[str]:
     )
     for key, heading in (("traceback", "First traceback"), ("tail", "End of the output")):
         for host, failure in [(host, failure) for host, failure in failures if key in failure][:1]:
-            lines += ["", f"{heading} on {host}:", *(f"    {line}" for line in failure[key])]
+            if key == "traceback" or failure[key] != failure.get("traceback"):
+                lines += ["", f"{heading} on {host}:", *(f"    {line}" for line in failure[key])]
     return ["", *lines] if lines else []
