@@ -7,7 +7,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any, Sequence
 
-from . import _gpus, _pct
+from . import _gpu_choice, _gpus, _pct
 from ._container import Container, container_of
 from ._errors import OpsError
 from ._gpu_holders import Holder, Search
@@ -17,7 +17,7 @@ from ._processes import Process, Table
 
 def report(uuids: Sequence[str] | None, nvidia_smi: str | None = None) -> dict[str, Any]:
     """The result of proxmox_gpu_info."""
-    selection = _gpus.parse(uuids)
+    selection = _gpu_choice.parse(uuids)
     if any(name.isdigit() for name in selection or ()):
         raise OpsError("A GPU's index may differ between a container and its node. Give UUIDs, from `nvidia-smi -L`.")
     smi = NvidiaSmi(selection, nvidia_smi)

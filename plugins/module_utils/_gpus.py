@@ -1,58 +1,28 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Choosing GPUs, reading them, and waiting until they are free. Nothing here signals a holder."""
+"""Reading GPUs, and waiting until they are free. Nothing here signals a holder."""
 
 from __future__ import annotations
 
-import re
 import time
 from typing import Any, Mapping, Sequence
 
-from . import _cuda_probe
+from . import _cuda_probe, _gpu_choice
 from ._errors import OpsError
 from ._gpu_holders import Search, apps_on
 from ._nvidia_smi import App, NvidiaSmi
 from ._text import printable, some
 
 MAX_USED_MIB = 512
-_UUID = re.compile(r"GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_RANGE = re.compile(r"([0-9]{1,3})(?: *- *([0-9]{1,3}))?")
 _ADVICE = {
     "busy": "Stop what holds it, wait longer, or allow more memory in use.",
     "unknown": "Where nvidia-smi never gives memory figures (MIG, unified memory), turn on processes_only.",
 }
 
 
-def parse(value: object) -> list[str] | None:
-    """Indices and UUIDs from whatever an inventory makes of them. None stands for all GPUs."""
-    if value is None or (isinstance(value, str) and value.strip().lower() in ("", "all")):
-        return None
-    if isinstance(value, str) and value.strip()[0] + value.strip()[-1] in ("[]", "()"):
-        inside = value.strip()[1:-1].strip().rstrip(",")
-        value = [item.strip().strip("'\"") for item in inside.split(",")] if inside else []
-    items = value if isinstance(value, (list, tuple)) else [value]
-    names = [name for item in items for word in str(item).split(",") for name in _expand(word.strip(), value)]
-    if len(set(names)) < len(names):
-        raise OpsError(f"The GPUs {printable(repr(value))} name one GPU twice. Name each once.")
-    return names
-
-
-def _expand(word: str, value: object) -> list[str]:
-    if _UUID.fullmatch(word):
-        return ["GPU" + word[3:].lower()]
-    match = _RANGE.fullmatch(word)
-    indices = range(int(match[1]), int(match[2] or match[1]) + 1) if match else ()
-    if not indices:
-        raise OpsError(
-            f"Cannot read {printable(repr(value))} as GPUs. Give indices such as 5,6,7 or 5-7, "
-            "whole UUIDs that start with GPU-, all, or [] for none."
-        )
-    return [str(index) for index in indices]
-
-
 def read(gpus: object, nvidia_smi: str | None = None) -> list[dict[str, Any]]:
     """The chosen GPUs, in the order given."""
-    return NvidiaSmi(parse(gpus), nvidia_smi).gpus()
+    return NvidiaSmi(_gpu_choice.parse(gpus), nvidia_smi).gpus()
 
 
 def state(gpu: Mapping[str, Any], apps: Sequence[App], max_used_mib: int, processes_only: bool) -> str:
@@ -77,7 +47,7 @@ def wait_free(
     """
     if max_used_mib < 0 or not 0 <= timeout < float("inf"):
         raise OpsError(f"The GPU memory allowance ({max_used_mib}) and the timeout ({timeout}) must be 0 or more.")
-    smi, start = NvidiaSmi(parse(gpus), nvidia_smi), time.monotonic()
+    smi, start = NvidiaSmi(_gpu_choice.parse(gpus), nvidia_smi), time.monotonic()
     limit = timeout if wait is None else min(wait, timeout)
     while True:
         found, apps = smi.gpus_and_apps()

@@ -134,10 +134,9 @@ def _obstacles(
     uuids = [gpu["uuid"] for gpu in gpus] if by_hand else []
     readings = _gpus.wait_free(uuids, nvidia_smi=params["nvidia_smi"], wait=0)["gpus"]
     others = [(gpu["index"], holder) for gpu in readings for holder in gpu["holders"] if holder["pid"] not in pids]
+    forbidden = [process for process in leaving if not _signals.permitted(process)]
     return {
-        "forbidden": [f"pid {one.pid} ({one.user}: {one.command})" for one in leaving if not _signals.permitted(one)][
-            :5
-        ],
+        "forbidden": [f"pid {process.pid} ({process.user}: {process.command})" for process in forbidden[:5]],
         "gpu_holders": [f"GPU {index}: {_gpus.holder_text(holder)}" for index, holder in others if holder["used_mib"]],
     }
 

@@ -8,7 +8,7 @@ import os
 import re
 from typing import Any, Mapping
 
-from . import _gpus, _shm_globs
+from . import _gpu_choice, _shm_globs
 from ._errors import OpsError
 from ._matching import Selection
 from ._spec import Spec, unseal
@@ -31,7 +31,7 @@ def spec_of(params: Mapping[str, Any]) -> Spec:
         ranks={name: str(value) for name, value in params["ranks"].items()},
         chdir=params["chdir"] and _from_home(params["chdir"]),
         python=params["python"] and _from_home(params["python"]),
-        gpus=_gpus.parse(params["gpus"]),
+        gpus=_gpu_choice.parse(params["gpus"]),
         label=params["label"],
         ready={**checks, "settle": params["settle"]},
         grace=params["grace"],

@@ -20,6 +20,7 @@ from ._text import printable
 _SHAPE = {"started_at": float, "spec": dict, "log": str, "origin": dict, "replaced": list}
 _STATUS_SHAPE = {"pid": int, "start": int}
 LIVE = ("starting", "running")
+LOST_MEANS = "gone with no exit status: the host restarted, or its supervisor was killed with it"
 ROLLBACK_DEPTH = 200
 """How many runs back a rollback looks."""
 

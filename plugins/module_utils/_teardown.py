@@ -11,7 +11,7 @@ import time
 from contextlib import ExitStack
 from typing import Any, Mapping
 
-from . import _gpus, _journal, _links, _matching, _runs, _shm, _stopping
+from . import _gpu_choice, _gpus, _journal, _links, _matching, _runs, _shm, _stopping
 from ._errors import OpsError
 from ._processes import Table
 from ._scope import Scope
@@ -36,7 +36,7 @@ class _Teardown:
         self.store = Store.of(params)
         self.selection, self.policy = _stopping.from_params(params)
         _shm.patterns(params["shm_patterns"], params["shm_path"])
-        self.gpus = _gpus.parse(params["gpus"])
+        self.gpus = _gpu_choice.parse(params["gpus"])
         self.state: dict[str, Any] = dict(params["resume"] or {})
         self.began = time.monotonic()
         self.scope = Scope()

@@ -124,6 +124,6 @@ class _Watch:
 _STOPPED = "the job was stopped by someone else"
 _ENDINGS = {
     "crashed": "the job crashed after {seconds:.1f} s ({exit})",
-    "lost": "the job is gone with no exit status: the host restarted, or its supervisor was killed with it",
+    "lost": f"the job is {_runs.LOST_MEANS}",
     **dict.fromkeys(("stopped", *_runs.LIVE), _STOPPED),
 }

@@ -44,9 +44,10 @@ def _named(host: str, runs: Sequence[Run], wanted: str, doubtful: set[str]) -> R
 
 def _before_the_pivot(host: str, runs: Sequence[Run], owed: Sequence[Run], doubtful: set[str]) -> Run:
     """After a pivot that never finished: what it stopped here, or else what it would have."""
-    for run in [*owed, *(run for run in runs if run["id"] not in doubtful)]:
-        return run
-    raise OpsError("no run was ever good here, so there is nothing to go back to", host=host)
+    candidates = owed or [run for run in runs if run["id"] not in doubtful]
+    if not candidates:
+        raise OpsError("no run was ever good here, so there is nothing to go back to", host=host)
+    return candidates[0]
 
 
 def _previous(histories: Mapping[str, Sequence[Run]], doubtful: set[str]) -> dict[str, Run]:

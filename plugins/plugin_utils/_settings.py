@@ -9,7 +9,7 @@ import os
 import re
 from typing import Any, Callable, Iterable
 
-from ..module_utils import _gpus, _patterns, _shm_globs, _signals
+from ..module_utils import _gpu_choice, _patterns, _shm_globs, _signals
 from ..module_utils._errors import OpsError
 from ..module_utils._options import STATE_DIR
 from ..module_utils._spec import seal
@@ -21,7 +21,7 @@ VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
     "job_name": (lambda value: check_job_name(read.word(value)), None),
     "job_hosts": (lambda value: value, "all"),
     "job_state_dir": (read.word, STATE_DIR),
-    "job_gpus": (_gpus.parse, None),
+    "job_gpus": (_gpu_choice.parse, None),
     "job_python": (read.word, None),
     "job_address": (read.word, None),
     "job_nvidia_smi": (read.word, None),

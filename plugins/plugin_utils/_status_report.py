@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Iterator, Mapping, Sequence
 
 from ..module_utils._errors import OpsError
-from ..module_utils._runs import LIVE
+from ..module_utils._runs import LIVE, LOST_MEANS
 from ..module_utils._spec import seal
 from ..module_utils._status import NEVER_RAN
 from ..module_utils._text import printable, size, some
@@ -86,7 +86,7 @@ def _bad_ending(reading: Reading) -> str | None:
         run = reading["run"]
         return f"crashed after {duration(run['seconds'])} ({run['exit'] or 'its main process is gone'})"
     if reading["state"] == "lost":
-        return "is gone with no exit status: the host restarted, or its supervisor was killed with it"
+        return f"is {LOST_MEANS}"
     return None
 
 

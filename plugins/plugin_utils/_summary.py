@@ -66,6 +66,7 @@ def _facts(record: Record, check: bool) -> dict[str, Any]:
     processes, shm = stop.get("processes") or {}, stop.get("shm") or survey.get("shm") or {}
     run = {} if record.get("unknown") else record.get("run") or {}
     started = run.get("started_at", 0) - (processes.get("exited_at") or float("inf"))
+    only_staged = survey.get("release") != run.get("release") and "launch" not in record
     return {
         "state": _state(record, run, check),
         "stopped_count": processes.get("stopped_count"),
@@ -78,9 +79,7 @@ def _facts(record: Record, check: bool) -> dict[str, Any]:
             for gpu in stop.get("gpus") or survey.get("gpus") or ()
         ],
         "idle_seconds": round(started, 3) if started >= 0 else None,
-        "staged": survey.get("release")
-        if survey.get("release") != run.get("release") and "launch" not in record
-        else None,
+        "staged": survey.get("release") if only_staged else None,
         "run": run.get("id"),
         **{key: run.get(key) for key in ("label", "release", "log")},
         "pid": run.get("pid") if run.get("state") in LIVE else None,
@@ -156,7 +155,10 @@ def _failures(records: Records, kind: str) -> list[str]:
         ((host, f"{failure['phase']} failed: {failure['msg']}") for host, failure in failures), list(records)
     )
     for key, heading in (("traceback", "First traceback"), ("tail", "End of the output")):
-        for host, failure in [(host, failure) for host, failure in failures if key in failure][:1]:
-            if key == "traceback" or failure[key] != failure.get("traceback"):
-                lines += ["", f"{heading} on {host}:", *(f"    {line}" for line in failure[key])]
+        having = [(host, failure) for host, failure in failures if key in failure]
+        if not having:
+            continue
+        host, failure = having[0]
+        if key == "traceback" or failure[key] != failure.get("traceback"):
+            lines += ["", f"{heading} on {host}:", *(f"    {line}" for line in failure[key])]
     return ["", *lines] if lines else []

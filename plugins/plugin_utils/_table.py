@@ -21,14 +21,12 @@ def table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 def duration(seconds: float) -> str:
     if seconds < 60:
         return f"{seconds:.1f} s"
-    minutes = int(seconds // 60)
+    minutes, hours = int(seconds // 60), int(seconds // 3600)
     if minutes < 60:
         return f"{minutes} min {int(seconds % 60):02d} s"
-    return (
-        f"{minutes // 60} h {minutes % 60:02d} min"
-        if minutes < 48 * 60
-        else f"{minutes // 1440} d {minutes // 60 % 24} h"
-    )
+    if hours < 48:
+        return f"{hours} h {minutes % 60:02d} min"
+    return f"{hours // 24} d {hours % 24} h"
 
 
 def gpu_memory(gpus: Iterable[Mapping[str, Any]]) -> str:

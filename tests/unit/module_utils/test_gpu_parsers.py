@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils import _gpus
+from plugins.module_utils import _gpu_choice, _gpus
 from plugins.module_utils._errors import OpsError
 from plugins.module_utils._nvidia_smi import App, parse_apps, parse_gpus, parse_minors
 
@@ -28,7 +28,7 @@ FIGURES = st.integers(0, 10**6) | st.sampled_from(WORDS)
     ],
 )
 def test_selections(value, expected):
-    assert _gpus.parse(value) == expected
+    assert _gpu_choice.parse(value) == expected
 
 
 @pytest.mark.parametrize(
@@ -55,29 +55,29 @@ def test_selections(value, expected):
 )
 def test_nonsense_is_refused(value):
     with pytest.raises(OpsError, match=r"Cannot read .* as GPUs"):
-        _gpus.parse(value)
+        _gpu_choice.parse(value)
 
 
 @pytest.mark.parametrize("value", ["1,1", "0-2,2", [1, "01"], [UUID, UUID.upper()]])
 def test_duplicates_are_refused(value):
     with pytest.raises(OpsError, match="twice"):
-        _gpus.parse(value)
+        _gpu_choice.parse(value)
 
 
 @given(st.lists(st.integers(0, 99), unique=True, min_size=1))
 def test_every_spelling_of_a_list_means_the_same(indices):
     expected = list(map(str, indices))
     for value in (indices, tuple(indices), str(indices), str(tuple(indices)), str(expected), ",".join(expected)):
-        assert _gpus.parse(value) == expected
+        assert _gpu_choice.parse(value) == expected
 
 
 @given(st.text("0123,-[]' ", max_size=8) | st.text())
 def test_any_text_is_refused_or_parsed_for_good(text):
     try:
-        names = _gpus.parse(text)
+        names = _gpu_choice.parse(text)
     except OpsError:
         return
-    assert _gpus.parse(names) == names
+    assert _gpu_choice.parse(names) == names
 
 
 @given(FIGURES, FIGURES, FIGURES, st.sampled_from(["NVIDIA H100 80GB HBM3", "Odd, model"]))
