@@ -16,7 +16,7 @@ demo: .venv/bin/ansible-playbook
 
 test:
 	$(MAKE) --jobs 3 --output-sync lint test-tools
-	$(MAKE) pytest
+	$(MAKE) pytest ARGS="-m 'not slow'"
 
 lint: .venv/.complete
 	ruff check
@@ -26,7 +26,7 @@ lint: .venv/.complete
 	antsibull-changelog lint
 	antsibull-changelog lint-changelog-yaml --strict changelogs/changelog.yaml
 
-# Choose tests with, for example: make pytest ARGS="tests/lab -k rollback"
+# The slow tests too. Choose some with, for example: make pytest ARGS="tests/lab -k rollback"
 pytest: test-tools
 	tools/run-tests $(JOBS) $(ARGS)
 

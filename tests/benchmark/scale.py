@@ -65,7 +65,8 @@ def stop(laps):
             rows = []
             for name, more in (("process_kill", {}), ("job_stop", {"name": "train", "gpus": []})):
                 runs = [with_victim(partial(_module, name, **selection, **more)) for _ in range(laps)]
-                rows.append({"WAY": name, **{key: statistics.median_high(run[key] for run in runs) for key in runs[0]}})
+                medians = {key: statistics.median_high(run[key] for run in runs) for key in runs[0]}
+                rows.append({"WAY": name, **medians, "SLOWEST S": max(run["SECONDS"] for run in runs)})
             rows.append({"WAY": "gpu_free_check", **_module("gpu_free_check", nvidia_smi=str(NVIDIA_SMI))})
         finally:
             for pid in others:

@@ -83,6 +83,7 @@ def test_rented(lab):
     assert '"GET /health HTTP/1.1" 200' in host.read(f"{state_of(host, 'generate')}/current.log")
 
 
+@pytest.mark.slow
 def test_torchrun_saves_and_leaves_nothing_whether_hand_started_or_managed(lab):
     hosts = lab.add_hosts(["node-1.example", "node-2.example"])
     for rank, host in enumerate(hosts):

@@ -24,9 +24,8 @@ def cases():
     large = list(itertools.product([8], [1, 5], ["stage", "stop", "launch"], FAULTS))
     if os.environ.get("DFLASH_FAULTS") == "all":
         return small + large
-    chance = random.Random(5)
-    phases = chance.sample([*PHASES, "stop"], len(FAULTS))
-    return [*((2, 5, phase, fault) for phase, fault in zip(phases, FAULTS, strict=True)), chance.choice(large[15:])]
+    phases = random.Random(5).sample([*PHASES, "stop"], len(FAULTS))
+    return [(2, 5, phase, fault) for phase, fault in zip(phases, FAULTS, strict=True)]
 
 
 @pytest.mark.parametrize(("size", "forks", "phase", "fault"), cases())

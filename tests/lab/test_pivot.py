@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+import pytest
 from support import wait_for
 
 from lab.fleet import Fleet, row, state_of
@@ -113,6 +114,7 @@ def test_a_job_that_finished_is_run_again_only_by_force(lab):
     assert len(fleet.positions("v1", "start")) == 2
 
 
+@pytest.mark.slow
 def test_ranks_that_need_each_other_start_and_stop_with_one_fork(lab):
     fleet = Fleet.of(lab, 3, stop_grace=300)
     fleet.ask("meet-v1")
@@ -125,6 +127,7 @@ def test_ranks_that_need_each_other_start_and_stop_with_one_fork(lab):
     assert all(re.search(r"stopped +1 by TERM", row(play, host.name)) for host in fleet.hosts)
 
 
+@pytest.mark.slow
 def test_deploy_launch_and_stop_are_a_pivot_in_parts(lab):
     fleet = Fleet.of(lab, 1)
     fleet.groups["web"] = [lab.add_host("www")]
