@@ -42,6 +42,7 @@ def test_the_workflow_keeps_answers_as_text(lab, core):
     assert not host.path("/tmp/ran").exists()
 
 
+@pytest.mark.slow
 def test_blank_answers_a_check_job_and_the_other_templates(lab):
     variables = {"launch_label": "nightly", "launch_args": "--lr 1", "launch_env_extra": {"LR": 2}, "pivot_force": True}
     fleet = Fleet.of(lab, 1, **variables)
@@ -73,6 +74,7 @@ def test_blank_answers_a_check_job_and_the_other_templates(lab):
     assert fleet.pids() == {"t1": []}
 
 
+@pytest.mark.slow
 def test_a_cancelled_pivot_of_more_hosts_than_forks_is_finished_by_the_next(lab):
     fleet = Fleet.of(lab, 6)
     awx = Awx(fleet)

@@ -6,6 +6,7 @@ import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pytest
 import yaml
 from support import ROOT, require
 
@@ -49,6 +50,7 @@ def test_the_first_inventories_and_the_snippets(lab):
     assert re.search(r"12\.5 .* 1e-05", lab.play("history", inventory, variables, args=addresses).output)
 
 
+@pytest.mark.slow
 def test_the_hook_recipes(lab):
     require(shutil.which("rclone"), "rclone is not installed")
     messages = []

@@ -21,6 +21,7 @@ def play_example(lab, name, machines, extra_vars=None, playbook="pivot"):
     return lab.play(playbook, ROOT / "inventory" / name, extra_vars, args=["-i", addresses])
 
 
+@pytest.mark.slow
 def test_fleet(lab):
     names = [*(f"target-{n}.example" for n in range(1, 6)), *(f"drafter-{n}.example" for n in range(1, 4))]
     hosts = lab.add_hosts(names)

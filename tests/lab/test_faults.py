@@ -24,8 +24,8 @@ def cases():
     large = list(itertools.product([8], [1, 5], ["stage", "stop", "launch"], FAULTS))
     if os.environ.get("DFLASH_FAULTS") == "all":
         return small + large
-    phases = random.Random(5).sample([*PHASES, "stop"], len(FAULTS))
-    return [(2, 5, phase, fault) for phase, fault in zip(phases, FAULTS, strict=True)]
+    chance = random.Random(5)
+    return [(2, 5, *case) for case in zip(chance.sample([*PHASES], 3), chance.sample(FAULTS, 3), strict=True)]
 
 
 @pytest.mark.parametrize(("size", "forks", "phase", "fault"), cases())

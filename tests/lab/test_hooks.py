@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from lab.fleet import Fleet
 
 HOOKS = ("before_stop", "after_stop", "after_ready", "on_failure")
@@ -59,6 +61,7 @@ def test_a_hook_that_runs_once_fails_all_hosts_and_loses_none(lab):
     assert "unknown" not in play.output
 
 
+@pytest.mark.slow
 def test_output_is_set_aside_once_and_returns_on_rollback(lab):
     fleet = Fleet.of(lab, 1)
     host = fleet.hosts[0]

@@ -88,6 +88,7 @@ def clean(lab):
     return {**CLEAN, "deploy_src": src}
 
 
+@pytest.mark.slow
 def test_yaml_ini_and_extra_variables_all_describe_the_same_job(lab, clean):
     host = lab.add_host("t1", gpus=8)
     inventory = lab.inventory({"job": [host]}, vars=clean)

@@ -5,6 +5,7 @@ import json
 import random
 import shlex
 
+import pytest
 from support import wait_for
 
 AWKWARD = 'it\'s a "file" $(touch injected) `touch injected`; é'
@@ -75,6 +76,7 @@ def test_modules_and_become_work_inside(lab):
     assert not node.path("note").exists()
 
 
+@pytest.mark.slow
 def test_files_arrive_intact_both_ways(lab, tmp_path):
     node = lab.add_node("pve", gpus=0)
     node.write(".bashrc", "echo Welcome to the node")

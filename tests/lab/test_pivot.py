@@ -72,6 +72,7 @@ def test_the_running_job_keeps_its_pids_unless_it_has_to_restart(lab):
     assert fleet.pids() == pids
 
 
+@pytest.mark.slow
 def test_a_difference_on_one_host_is_named_and_restarts_all(lab):
     fleet = Fleet.of(lab, 2, launch_env={"LR": "{{ rates[inventory_hostname] }}"}, rates={"t1": 1, "t2": 1})
     fleet.succeed()
@@ -102,6 +103,7 @@ def test_a_small_change_travels_in_the_first_call_unless_the_host_lacks_its_base
         )
 
 
+@pytest.mark.slow
 def test_a_job_that_finished_is_run_again_only_by_force(lab):
     fleet = Fleet.of(lab, 1)
     fleet.ask("finish-v1")
@@ -151,6 +153,7 @@ def test_a_pattern_that_matches_no_host_is_a_failure(lab):
     assert "'tagret' matches no host" in Fleet.of(lab, 1).fail(job_hosts="tagret").output
 
 
+@pytest.mark.slow
 def test_long_waits_say_what_they_wait_for(lab):
     fleet = Fleet.of(lab, 1)
     host = fleet.hosts[0]

@@ -3,6 +3,7 @@
 import os
 import re
 
+import pytest
 from support import wait_for
 
 from lab.fleet import Fleet, row, state_of
@@ -102,6 +103,7 @@ def test_a_hand_started_job_is_not_stopped_for_gpus_that_would_stay_busy(lab):
     assert fleet.all_run("old")
 
 
+@pytest.mark.slow
 def test_a_connection_that_drops_once_during_the_stop_costs_no_job(lab):
     fleet = Fleet.of(lab, 1)
     fleet.succeed()
@@ -134,6 +136,7 @@ def test_rollback_goes_to_the_last_good_run_or_to_a_named_one(lab):
     assert fleet.all_run("v1")
 
 
+@pytest.mark.slow
 def test_after_an_interruption_the_broken_run_is_not_what_comes_back(lab):
     fleet = Fleet.of(lab, 2)
     fleet.succeed()
@@ -149,6 +152,7 @@ def test_after_an_interruption_the_broken_run_is_not_what_comes_back(lab):
     assert fleet.all_run("v1")
 
 
+@pytest.mark.slow
 def test_damaged_records_never_block_a_stop_or_the_next_pivot(lab):
     fleet = Fleet.of(lab, 1)
     host = fleet.hosts[0]

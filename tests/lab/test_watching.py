@@ -5,6 +5,7 @@ import os
 import re
 import stat
 
+import pytest
 from support import ROOT, wait_for
 
 SECRET = "hf_0123456789"
@@ -76,6 +77,7 @@ def test_the_role_twice_in_another_playbook(lab):
     assert not first.path("dflash-ops").exists()
 
 
+@pytest.mark.slow
 def test_logs_are_fetched_with_become_and_from_a_container(lab):
     host = lab.add_host("plain", user="trainer", sudo=True)
     container = lab.add_node("pve").add_container(200)
