@@ -30,7 +30,7 @@ _STEPS: dict[str, Callable[[Step], dict[str, Any]]] = {
     "confirm": _launch_steps.confirm,
     "hook": _hook,
 }
-_NEEDED_NEXT = {"stage": ("job_stop",), "check": ("job_stop",), "stop": ("job_start",), "start": ("job_wait",)}
+_NEEDED_WHILE_GPUS_IDLE = ("job_stop", "job_start")
 
 
 class ActionModule(Action):
@@ -42,8 +42,9 @@ class ActionModule(Action):
             return self._verdict(step)
         if not step.takes_part():
             return {"skipped": True, "then": IDLE}
+        precedes_a_switch = name in ("stage", "check") and step.plan.get("waves")
         try:
-            with self.packing_ahead(_NEEDED_NEXT.get(name, ()) if step.plan.get("waves") else ()):
+            with self.packing_ahead(_NEEDED_WHILE_GPUS_IDLE if precedes_a_switch else ()):
                 return _STEPS[name](step)
         except OpsError as error:
             step.fail(error)
