@@ -30,7 +30,15 @@ _STEPS: dict[str, Callable[[Step], dict[str, Any]]] = {
     "confirm": _launch_steps.confirm,
     "hook": _hook,
 }
-_NEEDED_WHILE_GPUS_IDLE = ("job_stop", "job_start")
+
+
+def _needed_later(step: Step, name: str) -> tuple[str, ...]:
+    """The modules to pack during a step: those of the switch before any GPU idles, and that of a fleet's last look."""
+    if not step.plan.get("waves"):
+        return ()
+    if name in ("stage", "check"):
+        return ("job_stop", "job_start")
+    return ("job_wait",) if name == "start" and len(step.plan["hosts"]) > 1 else ()
 
 
 class ActionModule(Action):
@@ -42,9 +50,8 @@ class ActionModule(Action):
             return self._verdict(step)
         if not step.takes_part():
             return {"skipped": True, "then": IDLE}
-        precedes_a_switch = name in ("stage", "check") and step.plan.get("waves")
         try:
-            with self.packing_ahead(_NEEDED_WHILE_GPUS_IDLE if precedes_a_switch else ()):
+            with self.packing_ahead(_needed_later(step, name)):
                 return _STEPS[name](step)
         except OpsError as error:
             step.fail(error)

@@ -95,7 +95,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _options, _preflight
+from ..module_utils import _compile_once, _errors, _options, _preflight  # noqa: F401
 
 
 def main() -> None:

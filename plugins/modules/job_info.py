@@ -235,7 +235,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _options, _reporting
+from ..module_utils import _compile_once, _errors, _options, _reporting  # noqa: F401
 
 
 def main() -> None:

@@ -157,7 +157,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _options, _staging
+from ..module_utils import _compile_once, _errors, _options, _staging  # noqa: F401
 
 
 def main() -> None:

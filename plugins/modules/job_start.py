@@ -86,7 +86,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _launching, _options
+from ..module_utils import _compile_once, _errors, _launching, _options  # noqa: F401
 
 
 def main() -> None:

@@ -121,7 +121,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _options, _stopping, _teardown
+from ..module_utils import _compile_once, _errors, _options, _stopping, _teardown  # noqa: F401
 
 
 def main() -> None:

@@ -80,7 +80,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _options, _waiting
+from ..module_utils import _compile_once, _errors, _options, _waiting  # noqa: F401
 
 
 def main() -> None:
