@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A module imports this first, to halve the time that the rest of this folder takes to load on a host.
+"""Importing this halves the time that the rest of this folder takes to load on a host.
 
 Ansible sends it as source in a zip file, and zipimport compiles each file twice: first only to learn its name.
 """

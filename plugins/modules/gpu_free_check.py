@@ -116,7 +116,7 @@ gpus:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _gpus
+from ..module_utils import _boundary, _gpus
 
 
 def main() -> None:
@@ -132,7 +132,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     options = {**module.params, "cuda_probe": module.params["cuda_probe"] and not module.check_mode}
-    _errors.finish(module, lambda: {"changed": False, **_gpus.wait_free(**options)})
+    _boundary.finish(module, lambda: {"changed": False, **_gpus.wait_free(**options)})
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once, _errors, _options, _preflight  # noqa: F401
+from ..module_utils import _boundary, _options, _preflight
 
 
 def main() -> None:
@@ -109,7 +109,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _preflight.check_host(module.params, module.check_mode))
+    _boundary.finish(module, lambda: _preflight.check_host(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

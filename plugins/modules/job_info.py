@@ -235,7 +235,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once, _errors, _options, _reporting  # noqa: F401
+from ..module_utils import _boundary, _options, _reporting
 
 
 def main() -> None:
@@ -252,7 +252,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _reporting.report(module.params))
+    _boundary.finish(module, lambda: _reporting.report(module.params))
 
 
 if __name__ == "__main__":

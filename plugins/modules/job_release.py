@@ -157,7 +157,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once, _errors, _options, _staging  # noqa: F401
+from ..module_utils import _boundary, _options, _staging
 
 
 def main() -> None:
@@ -181,7 +181,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _staging.stage(module.params, module.check_mode))
+    _boundary.finish(module, lambda: _staging.stage(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

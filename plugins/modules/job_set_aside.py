@@ -61,7 +61,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _options, _set_aside
+from ..module_utils import _boundary, _options, _set_aside
 
 
 def main() -> None:
@@ -77,7 +77,7 @@ def main() -> None:
         required_if=[("state", "returned", ["since"])],
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _set_aside.apply(module.params, module.check_mode))
+    _boundary.finish(module, lambda: _set_aside.apply(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once, _errors, _launching, _options  # noqa: F401
+from ..module_utils import _boundary, _launching, _options
 
 
 def main() -> None:
@@ -103,7 +103,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _launching.start(module.params, module.check_mode))
+    _boundary.finish(module, lambda: _launching.start(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

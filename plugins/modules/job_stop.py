@@ -121,7 +121,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once, _errors, _options, _stopping, _teardown  # noqa: F401
+from ..module_utils import _boundary, _options, _stopping, _teardown
 
 
 def main() -> None:
@@ -145,7 +145,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _teardown.stop(module.params, module.check_mode))
+    _boundary.finish(module, lambda: _teardown.stop(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

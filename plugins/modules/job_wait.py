@@ -80,7 +80,7 @@ hints:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _compile_once, _errors, _options, _waiting  # noqa: F401
+from ..module_utils import _boundary, _options, _waiting
 
 
 def main() -> None:
@@ -94,7 +94,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _waiting.wait_for_job(module.params, module.check_mode))
+    _boundary.finish(module, lambda: _waiting.wait_for_job(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

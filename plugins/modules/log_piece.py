@@ -46,7 +46,7 @@ piece:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _log_pieces
+from ..module_utils import _boundary, _log_pieces
 
 
 def main() -> None:
@@ -58,7 +58,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _log_pieces.pack(**module.params))
+    _boundary.finish(module, lambda: _log_pieces.pack(**module.params))
 
 
 if __name__ == "__main__":

@@ -114,13 +114,13 @@ resume:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _stopping
+from ..module_utils import _boundary, _stopping
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=_stopping.ARGUMENT_SPEC, supports_check_mode=True)
     params = module.params
-    _errors.finish(
+    _boundary.finish(
         module,
         lambda: _stopping.stop(*_stopping.from_params(params), module.check_mode, params["wait"], params["resume"]),
     )

@@ -81,7 +81,7 @@ gpus:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _gpu_node
+from ..module_utils import _boundary, _gpu_node
 
 
 def main() -> None:
@@ -89,7 +89,7 @@ def main() -> None:
         argument_spec={"uuids": {"type": "list", "elements": "str"}, "nvidia_smi": {"type": "path"}},
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _gpu_node.report(**module.params))
+    _boundary.finish(module, lambda: _gpu_node.report(**module.params))
 
 
 if __name__ == "__main__":

@@ -117,13 +117,13 @@ resume:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _container, _errors, _stopping
+from ..module_utils import _boundary, _container, _stopping
 
 
 def main() -> None:
     options = {**_stopping.ARGUMENT_SPEC, "vmid": {"type": "int", "required": True}}
     module = AnsibleModule(argument_spec=options, supports_check_mode=True)
-    _errors.finish(module, lambda: _container.stop(module.params, module.check_mode))
+    _boundary.finish(module, lambda: _container.stop(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

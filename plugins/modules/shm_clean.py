@@ -100,7 +100,7 @@ total_bytes:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _errors, _shm
+from ..module_utils import _boundary, _shm
 
 
 def main() -> None:
@@ -111,7 +111,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    _errors.finish(module, lambda: _shm.clean(**module.params, check=module.check_mode))
+    _boundary.finish(module, lambda: _shm.clean(**module.params, check=module.check_mode))
 
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ def test_a_file_is_compiled_once_and_keeps_its_source(tmp_path, python):
     folder = ROOT / "plugins/module_utils"
     with zipfile.ZipFile(tmp_path / "payload.zip", "w") as payload:
         payload.writestr("engines/__init__.py", "")
-        for name in ("_compile_once.py", "_supervisor.py"):
+        for name in ("_boundary.py", "_compile_once.py", "_errors.py", "_supervisor.py"):
             payload.write(folder / name, f"engines/{name}")
-    command = [python, "-c", COUNT_COMPILES, payload.filename, "_compile_once", "_supervisor"]
+    command = [python, "-c", COUNT_COMPILES, payload.filename, "_boundary", "_supervisor"]
 
     output = subprocess.check_output(command, text=True)
 
