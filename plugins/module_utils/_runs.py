@@ -7,7 +7,7 @@ from __future__ import annotations
 import os
 import signal
 import time
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
 from ._errors import OpsError
 from ._logs import Log
@@ -118,6 +118,11 @@ def describe_exit(code: int) -> str:
     if code < 0:
         return f"signal {names.get(-code, -code)}"
     return f"status {code} ({names[code - 128]})" if code - 128 in names else f"status {code}"
+
+
+def cause_of_crash(seen: Mapping[str, Any]) -> str:
+    """For what ``Run.observe`` gave. A run that lost its supervisor has no exit status."""
+    return seen["exit"] or "its main process is gone"
 
 
 def processes_by_run(store: Store, table: Table) -> dict[str, list[Process]]:

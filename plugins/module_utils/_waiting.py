@@ -78,9 +78,7 @@ class _Watch:
         """What the run has yet to do, or None if it is ready."""
         seen = self.run.observe(self._scan())
         if seen["state"] not in (*_runs.LIVE, "finished") or seen["stopping"]:
-            raise OpsError(
-                _ENDINGS[seen["state"]].format(**{**seen, "exit": seen["exit"] or "its main process is gone"})
-            )
+            raise OpsError(f"the job {_ending(seen)}")
         if self.resume["offset"] is not None:
             self.resume["offset"] = _readiness.search_log(
                 self.run.log.path, self.ready["log"], self.resume["offset"], whole=seen["state"] == "finished"
@@ -121,9 +119,7 @@ class _Watch:
         return None
 
 
-_STOPPED = "the job was stopped by someone else"
-_ENDINGS = {
-    "crashed": "the job crashed after {seconds:.1f} s ({exit})",
-    "lost": f"the job is {_runs.LOST_MEANS}",
-    **dict.fromkeys(("stopped", *_runs.LIVE), _STOPPED),
-}
+def _ending(seen: Mapping[str, Any]) -> str:
+    if seen["state"] == "crashed":
+        return f"crashed after {seen['seconds']:.1f} s ({_runs.cause_of_crash(seen)})"
+    return f"is {_runs.LOST_MEANS}" if seen["state"] == "lost" else "was stopped by someone else"

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping, Sequence
 
+from ..module_utils._runs import cause_of_crash
 from ..module_utils._text import printable
 from ._history import Row
 from ._table import by_hosts, duration
@@ -85,5 +86,5 @@ def _cause(run: Mapping[str, Any]) -> str | None:
     if run["failure"]:
         return printable(run["failure"])
     if run["state"] == "crashed":
-        return f"crashed ({run['exit'] or 'its main process is gone'})"
+        return f"crashed ({cause_of_crash(run)})"
     return "gone with no exit status" if run["state"] == "lost" else None

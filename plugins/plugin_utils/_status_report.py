@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Iterator, Mapping, Sequence
 
 from ..module_utils._errors import OpsError
-from ..module_utils._runs import LIVE, LOST_MEANS
+from ..module_utils._runs import LIVE, LOST_MEANS, cause_of_crash
 from ..module_utils._spec import seal
 from ..module_utils._status import NEVER_RAN
 from ..module_utils._text import printable, size, some
@@ -84,7 +84,7 @@ def _range(gpus: Sequence[Reading], key: str) -> str:
 def _bad_ending(reading: Reading) -> str | None:
     if reading["state"] == "crashed":
         run = reading["run"]
-        return f"crashed after {duration(run['seconds'])} ({run['exit'] or 'its main process is gone'})"
+        return f"crashed after {duration(run['seconds'])} ({cause_of_crash(run)})"
     if reading["state"] == "lost":
         return f"is {LOST_MEANS}"
     return None
