@@ -90,8 +90,7 @@ def test_files_arrive_intact_both_ways(lab, tmp_path):
         {"ansible.builtin.copy": {"src": f"{tmp_path}/{{{{ item }}}}", "dest": "/root/"}, "loop": list(files)},
         {"ansible.builtin.fetch": {"src": "/root/{{ item }}", "dest": back}, "loop": list(files)},
     ]
-    uncompressed = {"ANSIBLE_SSH_ARGS": "-o ControlMaster=auto -o ControlPersist=60s"}
-    assert lab.play(lab.playbook(tasks), lab.inventory({"ct": containers}), env=uncompressed).rc == 0
+    assert lab.play(lab.playbook(tasks), lab.inventory({"ct": containers})).rc == 0
 
     for ct in containers:
         for folder in (ct.path("/root"), back / ct.name / "root"):
