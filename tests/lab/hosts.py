@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import uuid
 from pathlib import Path
@@ -105,6 +106,14 @@ class Host(Machine):
             subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=True)
         wait_for(lambda: self._count_in_log("Server listening") > starts, f"sshd on {self.name}")
 
+    def unplug(self):
+        """Pull the cable. Unlike after ``disconnect()``, open connections are not closed: they only fall silent."""
+        ip("link set eth0 down", namespace=f"/proc/{self.init_pid}/ns/net")
+
+    def plug_in(self):
+        ip("link set eth0 up", namespace=f"/proc/{self.init_pid}/ns/net")
+        wait_for(self._answers, f"{self.name} to answer")
+
     def remote_calls(self):
         """How many commands and file transfers sshd has served."""
         return self._count_in_log("Starting session:")
@@ -112,6 +121,10 @@ class Host(Machine):
     def logins(self):
         """How many connections those came over."""
         return self._count_in_log("Accepted publickey")
+
+    def _answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex((self.address, self.port)) == 0
 
     def _count_in_log(self, text):
         return self._sshd_log.read_text().count(text)
