@@ -21,6 +21,7 @@ _STEPS: dict[str, Callable[[Step], dict[str, Any]]] = {
     "stage": _stage_steps.stage,
     "check": _stage_steps.check,
     "list_runs": _stage_steps.list_runs,
+    "take_over": _stage_steps.take_over,
     "stop": _stop_steps.stop,
     "await_stop": _stop_steps.wait,
     "set_aside": _stop_steps.set_aside,

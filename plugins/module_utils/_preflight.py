@@ -82,6 +82,18 @@ def survey_and_claim(store: Store, spec: Spec, params: Mapping[str, Any], check:
         return {**result, "pivot": _journal.claim(store, params["pivot"], params["pivot_age"], politely=True)}
 
 
+def take_over(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
+    """The module job_check with take_over: what a pivot that was under way has left, once it can change no more."""
+    if not params["pivot"]:
+        raise OpsError("take_over needs pivot, the id to take the job over for")
+    store = Store.of(params)
+    if not check:
+        store.create()
+        with store.locked():
+            _journal.claim(store, params["pivot"], params["pivot_age"])
+    return {"changed": False, **_standing(store, params["jobs"], Table()), "hints": store.warnings}
+
+
 def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) -> dict[str, Any]:
     """What runs here now, what a stop would take, and how that differs from ``spec``."""
     gpus = _gpus.read(spec.gpus, params["nvidia_smi"])
@@ -99,10 +111,8 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     current = run.observe(processes) if run else None
     pids = {process.pid for process in leaving}
     by_hand = [process for process in leaving if not table.run_of(process) and process.stat.ppid not in pids]
-    stoppable = [_brief(each, state) for job in params["jobs"] for each, state in _newest(store.sibling(job), table)]
     others = sorted({marker.job for marker in map(table.run_of, leaving) if marker and marker.job != store.job})
     differs = _differences(run, current, processes, spec) if run and current else ["no managed run"]
-    journal = _journal.read(store)
     if run:
         _hints.about_output(run)
         _hints.about_namesakes(run, [] if differs else processes)  # A run that is about to go needs no warning.
@@ -110,9 +120,7 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
         "gpus": gpus,
         "shm": _shm.usage(params["shm_path"]),
         "current": current,
-        "runs": stoppable,
-        "owed": journal["owed"],
-        "pivot": journal["pivot"] or None,
+        **_standing(store, params["jobs"], table),
         "obstacles": _obstacles(gpus, leaving, bool(by_hand), params),
         "hand_started": [table.describe(process) for process in by_hand[: _matching.LISTED]],
         "differs": [
@@ -141,12 +149,15 @@ def _obstacles(
     }
 
 
-def _newest(store: Store, table: Table) -> list[tuple[Run, str]]:
-    run = _runs.current(store)
-    return [(run, run.observe(run.processes(table))["state"])] if run else []
+def _standing(store: Store, jobs: Sequence[str], table: Table) -> dict[str, Any]:
+    """What the way back is decided from."""
+    journal = _journal.read(store)
+    newest = [run for run in (_runs.current(store.sibling(job)) for job in jobs) if run]
+    return {"runs": [_brief(run, table) for run in newest], "owed": journal["owed"], "pivot": journal["pivot"] or None}
 
 
-def _brief(run: Run, state: str) -> dict[str, Any]:
+def _brief(run: Run, table: Table) -> dict[str, Any]:
+    state = run.observe(run.processes(table))["state"]
     return {"job": run.store.job, "id": run.id, "state": state, "good": run.good, "replaced": run.record["replaced"]}
 
 

@@ -19,6 +19,13 @@ extends_documentation_fragment:
   - dflash.ops.job.run
   - dflash.ops.job.from_run
   - dflash.ops.job.checks
+options:
+  take_over:
+    description:
+      - Check nothing, but take the job over for O(pivot), even from one that is under way. It returns only RV(runs),
+        RV(owed) and RV(pivot), which the other pivot can then no longer change.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -59,7 +66,8 @@ owed:
   type: list
   elements: dict
 pivot:
-  description: The pivot that has the job now, or null. One that is under way keeps it until the next stop.
+  description:
+    - The pivot that has the job now, or null. One that is under way keeps it until the next stop, or O(take_over).
   returned: success
   type: str
 staged:
@@ -106,10 +114,12 @@ def main() -> None:
             **_options.RUN,
             **_options.FROM_RUN,
             **_options.CHECKS,
+            "take_over": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )
-    _boundary.finish(module, lambda: _preflight.check_host(module.params, module.check_mode))
+    work = _preflight.take_over if module.params["take_over"] else _preflight.check_host
+    _boundary.finish(module, lambda: work(module.params, module.check_mode))
 
 
 if __name__ == "__main__":

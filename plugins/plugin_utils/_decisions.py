@@ -103,7 +103,9 @@ def restart(plan: Mapping[str, Any], records: Records, run_id: str, check: bool)
     """The phases from the old job to the new one."""
     playbook = plan["playbook"]
     hooks = _hooks(records) if playbook == "pivot" else {}
-    phases = [] if playbook == "launch" else [*hooks.get("pivot_before_stop", []), _phase("stop", "Stop")]
+    contested = not check and any(record["pivot"] != plan["pivot"] for record in records.values())
+    stop = [*([_phase("take_over", "Stop")] if contested else []), _phase("stop", "Stop")]
+    phases = [] if playbook == "launch" else [*hooks.get("pivot_before_stop", []), *stop]
     if check:
         return _numbered(phases)
     if playbook == "rollback":

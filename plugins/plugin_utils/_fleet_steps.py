@@ -124,14 +124,18 @@ class Fleet:
         if plan["playbook"] == "launch":
             _decisions.refuse_running(records)
             return {"phases": _decisions.restart(plan, records, new_id(), self.action.check_mode)}
-        for host, fallback in _decisions.fallbacks(records).items():
-            records[host]["fallback"] = fallback
+        self.choose_fallbacks()
         plan["reasons"] = _decisions.reasons(records)
         if not plan["reasons"]:
             return {"phases": [] if self.action.check_mode else self._finish()}
         _decisions.refuse_doomed_stop(records)
         self._announce()
         return {"phases": _decisions.restart(plan, records, new_id(), self.action.check_mode)}
+
+    def choose_fallbacks(self) -> dict[str, Any]:
+        for host, fallback in _decisions.fallbacks(self.records).items():
+            self.records[host]["fallback"] = fallback
+        return {}
 
     def recover(self) -> dict[str, Any]:
         """After the last phase: the way back if any host failed, and the close."""

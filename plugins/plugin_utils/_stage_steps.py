@@ -43,6 +43,20 @@ def check(step: Step) -> dict[str, Any]:
     return _note_survey(step, result)
 
 
+def take_over(step: Step) -> dict[str, Any]:
+    """Another pivot was under way during Stage, and may have got further since."""
+    options = {**step.job(), "jobs": selection(step)["jobs"], **_claim(step), "take_over": True}
+    try:
+        result = step.call("job_check", options)
+    except OpsError as error:
+        if error.details.get("superseded"):
+            raise
+        # Failing here would leave the other pivot's work undone on every host. After a failed stop it is rolled back.
+        return {}
+    step.record["survey"].update(runs=result["runs"], owed=result["owed"])
+    return {}
+
+
 def list_runs(step: Step) -> dict[str, Any]:
     info = step.call("job_info", {**step.job(), "runs": ROLLBACK_DEPTH})
     step.record.update(history=info["runs"], owed=info["owed"], run=next(iter(info["runs"]), None))

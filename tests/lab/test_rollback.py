@@ -152,6 +152,26 @@ def test_after_an_interruption_the_broken_run_is_not_what_comes_back(lab):
     assert fleet.all_run("v1")
 
 
+def test_a_pivot_that_became_good_during_a_later_ones_stage_is_what_comes_back(lab):
+    fleet = Fleet.of(lab, 1, 1)
+    fleet.succeed()
+    stopping = fleet.ask("hold-exit-v1-d1")
+    earlier = fleet.start(version="v2")
+    fleet.await_event("t1", "v1", "exit")
+    fleet.await_event("d1", "v1", "term")
+    fleet.ask("crash-start-v3")
+    checking = fleet.ask("hold-d1")
+    later = fleet.start(version="v3", deploy_check_command="while [ -e /srv/lab/hold-$(hostname) ]; do sleep 0.1; done")
+    wait_for(lambda: "changed: [t1]" in later.output, "the later pivot's Stage on t1", timeout=180)
+    stopping.unlink()
+    assert earlier.wait().rc == 0
+
+    checking.unlink()
+
+    assert later.wait().rc == 2 and "Rolled back" in later.output
+    assert fleet.all_run("v2")
+
+
 @pytest.mark.slow
 def test_damaged_records_never_block_a_stop_or_the_next_pivot(lab):
     fleet = Fleet.of(lab, 1)

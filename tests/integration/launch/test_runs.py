@@ -167,6 +167,20 @@ def test_stage_leaves_a_pivot_that_is_under_way_alone_until_its_own_stop(job):
     assert job.start("sleep 600", pivot="1")["superseded"]
 
 
+def test_a_takeover_reports_runs_that_the_other_pivot_can_no_longer_mark_good(job):
+    job.claim("1")
+    job.stop(pivot="1")
+    job.start("sleep 600", pivot="1", confirm=False)
+    options = {**job.naming, "jobs": [job.naming["name"]], "take_over": True}
+    assert "needs pivot" in run_module("job_check", **options)["msg"]
+
+    seen = run_module("job_check", **options, pivot="2")
+
+    assert seen["pivot"] == "2"
+    assert [(run["state"], run["good"]) for run in seen["runs"]] == [("running", False)]
+    assert run_module("job_wait", **job.naming, pivot="1")["superseded"]
+
+
 def test_a_value_passed_on_as_an_argument_is_in_no_result(job):
     command = """env -i sh -c 'echo ready; while :; do sleep 600; done' "$HF_TOKEN"; true"""
     job.start(command, env=seal({"HF_TOKEN": "hf_secret"}), ready_log="ready")

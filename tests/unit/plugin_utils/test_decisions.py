@@ -47,7 +47,8 @@ def test_what_a_failed_pivot_goes_back_to(runs, owed, expected):
     assert list(_decisions.fallbacks(records).values()) == [refs(*names) for names in expected]
 
 
-PLAN = {"playbook": "pivot", "waves": [{"group": "target", "hosts": ["t"]}, {"group": "drafter", "hosts": ["d"]}]}
+WAVES = [{"group": "target", "hosts": ["t"]}, {"group": "drafter", "hosts": ["d"]}]
+PLAN = {"playbook": "pivot", "pivot": "ours", "waves": WAVES}
 
 
 def titles(phases):
@@ -55,11 +56,21 @@ def titles(phases):
 
 
 def test_hooks_and_waves_come_in_order_and_check_mode_ends_at_the_stop():
-    records = {"t": {"hooks": {"pivot_after_ready": "x"}}, "d": {"hooks": {"pivot_before_stop": "y"}}}
+    records = {
+        "t": {"pivot": "ours", "hooks": {"pivot_after_ready": "x"}},
+        "d": {"pivot": "ours", "hooks": {"pivot_before_stop": "y"}},
+    }
     stop = [("pivot_before_stop", None), ("stop", None)]
     launch = [("launch target", ["t"]), ("launch drafter", ["d"]), ("pivot_after_ready", None), ("confirm", None)]
     assert titles(_decisions.restart(PLAN, records, "2", check=False)) == stop + launch
     assert titles(_decisions.restart(PLAN, records, "2", check=True)) == stop
+
+
+def test_another_pivot_is_taken_over_only_when_nothing_can_still_prevent_the_stop():
+    records = {"t": {"pivot": "ours", "hooks": {"pivot_before_stop": "y"}}, "d": {"pivot": "theirs"}}
+    real, checked = (_decisions.restart(PLAN, records, "2", check) for check in (False, True))
+    assert [phase["title"] for phase in real[:3]] == ["pivot_before_stop", "take over", "stop"]
+    assert [phase["title"] for phase in checked] == ["pivot_before_stop", "stop"]
 
 
 def test_recovery_stops_only_what_was_started_and_never_follows_a_takeover():
