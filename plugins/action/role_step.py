@@ -65,9 +65,10 @@ class ActionModule(Action):
         """Record a failure that no step has, such as a hook's."""
         step.record["rescued"] = True
         failure = self.variables.get("ansible_failed_result") or {}
-        said = f"{failure.get('msg', '')} {failure.get('stderr', '')}".strip() or "it failed on another host"
+        said = f"{failure.get('msg', '')} {failure.get('stderr', '')}".strip()
         cause = "(hidden by no_log)" if failure.get("_ansible_no_log") else said
-        step.fail(OpsError(printable(f"{step.phase.get('title', 'a task')}: {cause}")))
+        message = f"{step.phase.get('title', 'a task')}: {cause or 'it failed on another host'}"
+        step.fail(OpsError(printable(message), follows=not cause))
         return {}
 
     def _verdict(self, step: Step) -> dict[str, Any]:

@@ -73,7 +73,8 @@ class Step:
 
     def fail(self, error: OpsError) -> None:
         """Record the host's first failure, and its first while recovering."""
-        evidence = {key: error.details[key] for key in ("traceback", "tail", "superseded") if error.details.get(key)}
+        kept = ("traceback", "tail", "superseded", "follows")
+        evidence = {key: error.details[key] for key in kept if error.details.get(key)}
         failure = {
             "phase": self.phase.get("name", self.plan.get("first_phase")),
             "msg": str(error),

@@ -149,7 +149,8 @@ def _short(command: str) -> str:
 def _failures(records: Records, kind: str) -> list[str]:
     """Every host's cause, and the evidence of the one that failed first: the others often only follow it."""
     failures = sorted(
-        ((host, record[kind]) for host, record in records.items() if kind in record), key=lambda item: item[1]["at"]
+        ((host, record[kind]) for host, record in records.items() if kind in record),
+        key=lambda item: ("follows" in item[1], item[1]["at"]),
     )
     lines = by_hosts(
         ((host, f"{failure['phase']} failed: {failure['msg']}") for host, failure in failures), list(records)
