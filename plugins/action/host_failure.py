@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils._base._errors import OpsError
+from ..module_utils._base._errors import Kind, OpsError
 from ..module_utils._base._text import printable
 from ..plugin_utils._base._ansible_core import is_censored
 from ..plugin_utils._calls._action import Action
@@ -27,7 +27,12 @@ def _note(task: HostTask, hook: str | None) -> dict[str, Any]:
     said = f"{failure.get('msg', '')} {failure.get('stderr', '')}".strip()
     cause = "(hidden by no_log)" if is_censored(failure) else said
     task.record.rescued = True
-    task.fail(OpsError(printable(f"{hook or 'a task'}: {cause or 'it failed on another host'}"), follows=not cause))
+    task.fail(
+        OpsError(
+            printable(f"{hook or 'a task'}: {cause or 'it failed on another host'}"),
+            Kind.FAILED if cause else Kind.FOLLOWS,
+        )
+    )
     return {}
 
 

@@ -22,7 +22,7 @@ def outcome(work: Work, params: Mapping[str, Any], check: bool) -> dict[str, Any
         with _umask.of_the_state():
             result = work(params, check)
     except OpsError as error:
-        result = {**error.details, "failed": True, "msg": str(error)}
+        result = error.as_result()
     except OSError as error:
         result = {"failed": True, "msg": describe(error)}
     except Exception as error:

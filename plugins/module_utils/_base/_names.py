@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The names of jobs, and the ids of runs and pivots."""
+"""The names of jobs and commands, and the ids of runs and pivots."""
 
 from __future__ import annotations
 
@@ -12,6 +12,14 @@ from ._errors import OpsError
 
 HEAL_SUFFIX = "-heal"
 """Ends the id under which heal.yml claims a job. Such a play gives way to any that a user runs."""
+
+CALLER_VARIABLE = "DFLASH_OPS_CALLER"
+"""dfops sets it for Ansible, and every call passes it on to its host."""
+
+
+def command(verb: str) -> str:
+    """What the reader of a message would type."""
+    return f"dfops {verb}" if os.environ.get(CALLER_VARIABLE) == "dfops" else f"{verb}.yml"
 
 
 def check_job_name(name: str) -> str:

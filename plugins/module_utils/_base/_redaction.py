@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Iterable, Iterator, Mapping
 from ._errors import OpsError
 
 if TYPE_CHECKING:
-    from ._disguises import Finder
+    from ._secret_forms import Finder
 
 _SECRET_NAME = re.compile(r"TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|(?:\b|_)KEY(?:\b|_)", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
@@ -82,7 +82,7 @@ def _finder(env: tuple[tuple[str, str], ...]) -> Finder | None:
     values = [(name, text, secret) for name, value in env for text, secret in _to_hide(name, value)]
     if not values:
         return None
-    from ._disguises import Finder, Value
+    from ._secret_forms import Finder, Value
 
     return Finder(map(Value._make, dict.fromkeys(values)))
 

@@ -55,7 +55,7 @@ class RunBrief(RunRef):
     replaced: list[RunRef]
 
 
-class Attempt(TypedDict):
+class EndedAttempt(TypedDict):
     """One start of a run's command that has ended badly."""
 
     number: int
@@ -76,7 +76,7 @@ class GuardInfo(TypedDict):
     """``waiting`` for the run to be good, ``watching``, ``restarting``, ``gave up``, ``down``, ``ended`` or ``off``."""
     why: str | None
     alarm: Alarm | None
-    attempts: list[Attempt]
+    attempts: list[EndedAttempt]
     undelivered: list[str]
 
 

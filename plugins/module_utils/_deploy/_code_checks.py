@@ -91,7 +91,7 @@ def run_gate(command: str, folder: str, spec: Spec, timeout: float) -> None:
     try:
         code, output = run([find_bash(), "-o", "pipefail", "-c", on_disk(command)], folder, spec.environment(), timeout)
     except OpsError as error:
-        raise OpsError(f"deploy_check_command {error}: mend it, or raise deploy_check_timeout") from None
+        raise OpsError(f"deploy_check_command {error}: fix it, or raise deploy_check_timeout") from None
     if code:
         tail = [shown(line) for line in Redactor(spec.env)(output).rstrip().split("\n")[-20:]]
         raise OpsError(f"deploy_check_command exited with status {code}: {tail[-1] or 'no output'}", tail=tail)

@@ -130,7 +130,7 @@ def _check_program(start: Start, name: str, path: str) -> None:
         )
     shebang = re.match(r"#! *(?:/usr/bin/env +([\w.]+)\s*$|(/\S+))", os.fsdecode(first))
     if shebang and not start.which(interpreter := shebang[1] or shebang[2]):
-        raise OpsError(f"launch_command: {name} needs {printable(interpreter)}, which was not found: mend its #! line")
+        raise OpsError(f"launch_command: {name} needs {printable(interpreter)}, which was not found: fix its #! line")
 
 
 def _check_operands(start: Start, program: str, name: str, words: Sequence[str]) -> None:

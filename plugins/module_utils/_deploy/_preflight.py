@@ -16,7 +16,7 @@ from .._process import _matching, _signals
 from .._process._processes import Process, Table
 from .._run import _arming, _hints, _readiness
 from .._shm import _shared_memory
-from .._state import _journal, _lineage, _links, _namesakes, _runs, _set_aside
+from .._state import _journal, _lineage, _links, _runs, _same_name_runs, _set_aside
 from .._state._request import resume_args_of, selection_of, spec_of
 from .._state._runs import Run
 from .._state._spec import Spec
@@ -119,7 +119,7 @@ def _obstacles(
         "forbidden": [f"pid {process.pid} ({process.user}: {process.command})" for process in forbidden[:5]],
         "gpu_holders": [holder["text"] for holder in holders if by_hand],
         "other_jobs": [holder for holder in holders if "job" in holder],
-        "namesakes": _namesakes.find(found.table, store.job, [*found.targets, *found.supervisors]),
+        "namesakes": _same_name_runs.find(found.table, store.job, [*found.targets, *found.supervisors]),
     }
 
 

@@ -64,7 +64,7 @@ class Verdict:
             listed = some(list(texts.values()), separator="; ")
             store.warn(f"files that the job does not use do not compile: {listed}. deploy_exclude leaves them out")
             return
-        advice = "Mend it, or leave it out with deploy_exclude"
+        advice = "Fix it, or leave it out with deploy_exclude"
         if any(_code_checks.language(locate(self._folder, path)) == "python" for path in fatal):
             advice += f". If {self._python()} is the wrong Python, set job_python"
         if used is None:

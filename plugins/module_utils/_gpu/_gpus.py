@@ -7,7 +7,7 @@ from __future__ import annotations
 import time
 from typing import Any, Mapping, Sequence
 
-from .._base._errors import OpsError
+from .._base._errors import Kind, OpsError
 from .._base._text import printable, some
 from . import _cuda_probe, _gpu_choice
 from ._gpu_holders import Search, apps_on
@@ -81,7 +81,7 @@ def wait_free(
     problems = _probe(found) if probed else _explain(pending, Search(smi, apps), max_used_mib)
     result = {"done": not problems, "gpus": found, "probed": probed, "seconds": round(time.monotonic() - start, 3)}
     if problems and (probed or limit >= timeout):
-        raise OpsError(" ".join(problems), **result)
+        raise OpsError(" ".join(problems), Kind.FAILED, **result)
     return result
 
 

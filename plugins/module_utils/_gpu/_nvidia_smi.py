@@ -110,7 +110,7 @@ class NvidiaSmi:
         if answer.status != 0:
             raise OpsError(
                 f'nvidia-smi failed with status {answer.status}: "{printable(answer.output.strip())}". '
-                "The state of the GPUs is unknown, and a new job may not start. Mend the driver first."
+                "The state of the GPUs is unknown, and a new job may not start. Fix the driver first."
             )
         return answer.output
 

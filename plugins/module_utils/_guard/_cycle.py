@@ -14,7 +14,7 @@ from typing import Any, Callable, Optional
 
 from .._base._errors import OpsError, describe
 from .._base._guard_settings import GuardSettings
-from .._base._results import BY_GUARD, FOR_RESTART, LIVE, Alarm, Attempt, cause_of_crash
+from .._base._results import BY_GUARD, FOR_RESTART, LIVE, Alarm, EndedAttempt, cause_of_crash
 from .._process import _progress
 from .._process._processes import Process, Table
 from .._run import _readiness
@@ -23,7 +23,7 @@ from .._state import _guard_notes
 from .._state._guard_notes import GAVE_UP, RESTARTING, WATCHING
 from .._state._runs import Run
 from . import _events, _evidence, _restart
-from ._chores import Chores
+from ._periodic_checks import PeriodicChecks
 from ._symptoms import STALLED, Symptoms
 
 Step = Optional[Callable[[], Any]]
@@ -52,7 +52,7 @@ class Guard:
         self._now, self._last_tick = 0.0, time.monotonic()
         self._well_since = self._ended_at = 0.0
         self._symptoms = Symptoms(run, self.settings, self._now)
-        self._chores = Chores()
+        self._periodic_checks = PeriodicChecks()
         self._supervisors: list[Process] = []
         self._ready_line_is_a_peers = _is_silent(run)
 
@@ -99,7 +99,9 @@ class Guard:
     def _judge(self) -> Step:
         found, alarm = self._symptoms.look(self._now, self._processes), self.notes["alarm"]
         self.notes["why"] = self._symptoms.blind
-        self._chores.do(self.run, self.settings, self._now, self._processes, not found and not self._symptoms.blind)
+        self._periodic_checks.do(
+            self.run, self.settings, self._now, self._processes, not found and not self._symptoms.blind
+        )
         if found:
             self._well_since = self._now
             if not alarm or alarm["kind"] != found[0]:
@@ -135,11 +137,13 @@ class Guard:
 
     def _note_end(self, cause: str) -> None:
         number, started_at = self.run.attempt["number"], self.run.attempt["started_at"]
-        attempt = Attempt(number=number, started_at=started_at, seconds=round(time.time() - started_at, 2), cause=cause)
+        attempt = EndedAttempt(
+            number=number, started_at=started_at, seconds=round(time.time() - started_at, 2), cause=cause
+        )
         self.notes["attempts"] = [*self.notes["attempts"], attempt][-_KEPT_ATTEMPTS:]
 
     def _end(self, by: str, then: Step, wants_stacks: bool = False) -> Step:
-        ending = _restart.Ending(self.run, self.settings, by, self._chores.mapped, wants_stacks)
+        ending = _restart.Ending(self.run, self.settings, by, self._periodic_checks.mapped, wants_stacks)
 
         def proceed() -> Step:
             try:
@@ -187,7 +191,7 @@ class Guard:
             self.run.note_ready(confirm=False)
         self.notes["phase"], self._well_since = WATCHING, self._now
         self._symptoms = Symptoms(self.run, self.settings, self._now, self._symptoms.has_progressed)
-        self._chores.forget_processes()
+        self._periodic_checks.forget_processes()
         self._tell("restarted", f"attempt {self.run.attempt['number']} is ready")
         return self._watch
 

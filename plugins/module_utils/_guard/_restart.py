@@ -18,7 +18,7 @@ from .._process._processes import Process, Table
 from .._process._progress import started
 from .._run import _launching, _readiness
 from .._shm import _shared_memory
-from .._state import _namesakes, _runs
+from .._state import _runs, _same_name_runs
 from .._state._runs import Run
 from . import _evidence
 
@@ -121,9 +121,9 @@ def _prove_free(run: Run, settings: GuardSettings, timeout: float, cuda_probe: b
 def _refuse_newcomers(run: Run, gpus: Sequence[dict[str, Any]], table: Table, free_since: float) -> None:
     """A job that has only just started holds no memory yet, but its supervisor shows which GPUs it was given."""
     for process in table:
-        if started(process) < free_since or not _namesakes.is_supervisor(process):
+        if started(process) < free_since or not _same_name_runs.is_supervisor(process):
             continue
-        given = _namesakes.gpus_of(process)
+        given = _same_name_runs.gpus_of(process)
         theirs = ["all"] if given is None else given.split(",")
         shared = [str(gpu["index"]) for gpu in gpus if {"all", str(gpu["index"]), gpu["uuid"]} & set(theirs)]
         if shared:

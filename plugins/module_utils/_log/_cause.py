@@ -8,7 +8,7 @@ import re
 import signal
 from typing import NamedTuple, Sequence
 
-from . import _echoes, _exits, _last_words, _tracebacks
+from . import _exits, _native_crashes, _peer_errors, _tracebacks
 from ._log_end import Error, LogEnd
 
 # Above a traceback that ends nothing.
@@ -36,7 +36,7 @@ def find(text: str, exit_code: int | None) -> Cause:
     log = LogEnd(text)
     tracebacks = _tracebacks.find(log)
     raised = {number for error in tracebacks for number in range(error.last - 1, error.last + 2)}
-    errors = sorted([*tracebacks, *(error for error in _last_words.fatal(log) if error.first not in raised)])
+    errors = sorted([*tracebacks, *(error for error in _native_crashes.fatal(log) if error.first not in raised)])
     end, exits = _closing(log, errors)
     exits = exits or _exits.of_the_job(log, exit_code)
     error = _choose(log, errors, end, exits)
@@ -66,7 +66,7 @@ def _choose(log: LogEnd, errors: Sequence[Error], end: int, exits: Sequence[_exi
     echoes = [error for error in echoes if log.work_between(error.last, end, _WINDING_UP) < _WINDING_UP]
     before = min([end, *(error.first for error in echoes)])
     start = max((error.last + 1 for error in errors if error.last < before), default=0)
-    complaint = _last_words.complaint(log, start, before)
+    complaint = _native_crashes.complaint(log, start, before)
 
     by_itself = by_anyone = _WENT_ON
     if own:
@@ -91,7 +91,7 @@ def _above(log: LogEnd, error: Error, pattern: re.Pattern[str]) -> bool:
 
 
 def _is_echo(error: Error) -> bool:
-    return _echoes.is_echo(error.text.split("\n"))
+    return _peer_errors.is_echo(error.text.split("\n"))
 
 
 def _first_of_the_last(log: LogEnd, errors: Sequence[Error], exits: Sequence[_exits.Exit]) -> Error:

@@ -10,7 +10,7 @@ import time
 from typing import Any, Callable, Iterator
 
 from .._base._regexes import SlowRegex
-from . import _mains, _programs
+from . import _programs, _signal_targets
 from ._matching import LISTED, Found, Selection
 from ._processes import Process, Table
 from ._progress import NEW, PARENT, SUPERVISOR, WRAPPER, Member, Progress, now, started
@@ -65,7 +65,7 @@ class Tracker:
         self._note_leaders(related)
         for orphan in self._orphans():
             found.take(orphan, "left behind in the job's session or process group")
-        self._enrol(found, _mains.cast(self.table, self._below(fresh, related), self._signum))
+        self._enrol(found, _signal_targets.cast(self.table, self._below(fresh, related), self._signum))
         self._watch_parents(fresh, found)
         self._note_own_groups(found)
         self._note_settled(unread)
@@ -195,7 +195,7 @@ class Tracker:
             return []
         return [each for each in processes if any(one.pid in pids for one in (each, *self.table.ancestors(each)))]
 
-    def _enrol(self, found: Found, cast: _mains.Cast) -> None:
+    def _enrol(self, found: Found, cast: _signal_targets.Cast) -> None:
         progress, mains = self.progress, cast.mains
         known = {member.pid: member for member in progress.members}
         room = LISTED - len(progress.gone) - sum(bool(member.report) for member in progress.members)

@@ -11,6 +11,7 @@ from typing import Any, Mapping
 
 from .._base import _marker, _umask
 from .._base._guard_settings import SWITCHES
+from .._base._names import command
 from .._base._results import LIVE
 from .._state import _guard_notes
 from .._state._runs import Run
@@ -49,7 +50,7 @@ def arm(run: Run) -> bool:
         run.forget_stop()
         _start(run)
         return True
-    run.store.warn("the guard could not be started: mend the cause, and run guard.yml")
+    run.store.warn(f"the guard could not be started: fix the cause, and run {command('guard')}")
     return False
 
 

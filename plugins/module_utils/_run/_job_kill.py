@@ -19,7 +19,7 @@ from .._process import _killing, _matching
 from .._process._processes import Table
 from .._process._scope import Scope
 from .._shm import _shared_memory
-from .._state import _journal, _links, _namesakes, _runs
+from .._state import _journal, _links, _runs, _same_name_runs
 from .._state._store import Store
 
 _MOST_FILES = 5000
@@ -98,7 +98,7 @@ class _Kill:
         """Note what only the living job can tell, and what a later pivot needs if this one is cut off."""
         found = _matching.select(self.scope.peek(), self.selection)
         if self.store.job in self.selection.jobs:
-            self.namesakes = _namesakes.find(found.table, self.store.job, [*found.targets, *found.supervisors])
+            self.namesakes = _same_name_runs.find(found.table, self.store.job, [*found.targets, *found.supervisors])
         mapped = _shared_memory.mapped_by(found.targets, self.params["shm_path"])
         earlier = _journal.read(self.store)["stop"].get("left_by", [])
         self.left_by = {"files": [*mapped, *earlier][:_MOST_FILES]}
@@ -133,7 +133,7 @@ class _Kill:
         except OpsError as error:
             if not error.details.get("waiting_for") and not self.check:
                 _journal.forget_stop(self.store)
-            raise OpsError(str(error), **error.details, hints=self.store.warnings) from None
+            raise error.amended(hints=self.store.warnings) from None
 
     def _remember(self, token: Any) -> None:
         with self.store.best_effort():

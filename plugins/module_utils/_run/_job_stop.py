@@ -33,7 +33,7 @@ def stop(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     try:
         return job.result(done=job.kill_and_clean() and job.prove_gpus_free())
     except OpsError as error:
-        raise OpsError(str(error), **{**error.details, **job.result(done=False)}) from None
+        raise error.amended(**job.result(done=False)) from None
 
 
 class _Stop:

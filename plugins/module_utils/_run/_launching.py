@@ -18,13 +18,13 @@ from .._base import _marker, _umask
 from .._base._errors import OpsError
 from .._base._file_names import for_any_python
 from .._base._locks import take_lock
-from .._base._names import new_id
+from .._base._names import command, new_id
 from .._base._redaction import unseal
 from .._base._results import ATTEMPT_LINE, LIVE
 from .._base._text import some
 from .._process import _matching
 from .._process._processes import Table
-from .._state import _journal, _lineage, _links, _namesakes, _releases, _runs
+from .._state import _journal, _lineage, _links, _releases, _runs, _same_name_runs
 from .._state._request import resume_args_of, selection_of, spec_of
 from .._state._runs import Run
 from .._state._spec import Spec, session_environment
@@ -60,7 +60,7 @@ def start(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     try:
         return {**_waiting.wait(run, params), "changed": changed}
     except OpsError as error:
-        raise OpsError(str(error), **error.details, changed=changed) from None
+        raise error.amended(changed=changed) from None
 
 
 def _spec(store: Store, params: Mapping[str, Any]) -> Spec:
@@ -78,7 +78,7 @@ def _already_running(store: Store, spec: Spec, params: Mapping[str, Any], table:
             if not differs:
                 return run
             raise OpsError(
-                f"{store.job} is already running (pid {seen['pid']}) with other {some(differs)}: use pivot.yml"
+                f"{store.job} is already running (pid {seen['pid']}) with other {some(differs)}: use {command('pivot')}"
             )
     selection = selection_of(params)._replace(jobs=[store.job, *params["jobs"]])
     left = [f"pid {process.pid} ({process.command})" for process in _matching.select(table, selection).targets]
@@ -172,7 +172,10 @@ def _supervisor_source() -> str:
 
 def _supervise(run: Run, lock: int) -> None:
     store, spec = run.store, run.as_started
-    env, gpus = spec.environment(), _namesakes.GPUS_ARGUMENT + ",".join(["all"] if spec.gpus is None else spec.gpus)
+    env, gpus = (
+        spec.environment(),
+        _same_name_runs.GPUS_ARGUMENT + ",".join(["all"] if spec.gpus is None else spec.gpus),
+    )
     marker = _marker.Marker(store.job, store.host, run.id, store.state_dir, _marker.absolute("~"), tuple(spec.shm))
     marks = {_marker.RUN_VARIABLE: marker.encode()}
     about = {"DFLASH_JOB": store.job, "DFLASH_HOST": store.host, "DFLASH_RUN": run.id, "DFLASH_LABEL": spec.label}

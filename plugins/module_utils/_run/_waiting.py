@@ -51,9 +51,9 @@ def wait(run: Run, params: Mapping[str, Any], check: bool = False) -> dict[str, 
         if not check:
             with run.store.best_effort(), run.store.locked():
                 run.update(failure=str(error))
-        evidence = {"traceback": run.log.traceback(), "tail": run.log.tail(), "hints": run.store.warnings}
+        failure = error.amended(traceback=run.log.traceback(), tail=run.log.tail(), hints=run.store.warnings)
         _journal.require_owner(play_store(run.store, params), params["pivot"])
-        raise OpsError(str(error), run=run.observe(watch.processes), **evidence) from None
+        raise failure.amended(run=run.observe(watch.processes)) from None
     result = {"done": not waiting_for, "hints": run.store.warnings}
     if watch.any_log_will_do:
         result["logged"] = watch.resume["offset"] is None

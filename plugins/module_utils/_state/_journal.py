@@ -14,7 +14,7 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from .._base._errors import OpsError
+from .._base._errors import Kind, OpsError
 from .._base._names import of_heal
 from ._store import Store, write_record
 
@@ -90,4 +90,4 @@ def require_owner(store: Store, pivot: str | None) -> None:
 
 
 def _superseded(owner: str) -> OpsError:
-    return OpsError(f"superseded by {owner}, which now has this job; this play changes nothing more", superseded=True)
+    return OpsError(f"superseded by {owner}, which now has this job; this play changes nothing more", Kind.SUPERSEDED)

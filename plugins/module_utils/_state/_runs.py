@@ -12,6 +12,7 @@ from typing import Any, Iterator
 
 from .._base import _guard_settings
 from .._base._errors import OpsError
+from .._base._names import command
 from .._base._redaction import Redactor
 from .._base._results import BY_USER, FOR_RESTART, LIVE, RunInfo
 from .._base._text import printable
@@ -218,4 +219,4 @@ def find(store: Store, run_id: str) -> Run:
     for name in names(store):
         if id_of(name) == run_id:
             return Run(store, name)
-    raise OpsError(f"{store.job} has no run {run_id} on this host: history.yml lists the runs")
+    raise OpsError(f"{store.job} has no run {run_id} on this host: {command('history')} lists the runs")

@@ -11,7 +11,7 @@ import stat
 from contextlib import contextmanager, suppress
 from typing import Any, Iterator, Mapping
 
-from .._base._errors import OpsError, describe
+from .._base._errors import Kind, OpsError, describe
 from .._base._locks import take_lock
 from .._base._marker import absolute
 from .._base._names import check_job_name
@@ -131,7 +131,7 @@ class Store:
         try:
             yield
         except OpsError as error:
-            if error.details.get("superseded"):
+            if error.kind is Kind.SUPERSEDED:
                 raise
             self.warn(f"{error}; going on without it")
         except OSError as error:

@@ -29,7 +29,7 @@ class Action(CoreAction):
         try:
             result = self.act(_values.plain(self.task.args))
         except OpsError as error:
-            result = {**error.details, "failed": True, "msg": str(error)}
+            result = error.as_result()
         except OSError as error:
             result = {"failed": True, "msg": describe(error)}
         passed_on = {"warnings": self.warnings, "ansible_facts": self.facts}

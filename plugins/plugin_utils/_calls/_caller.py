@@ -20,10 +20,6 @@ from ._action import Action
 ON_THE_NODE = ("proxmox_pct_kill", "proxmox_gpu_info")
 
 
-class NoAnswer(OpsError):
-    """The host did not say what happened, so its state is unknown."""
-
-
 def checked(module: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as AnsibleModule would give them. Paths stay as they are, for the host to expand."""
     spec = {name: {**each, "type": "str"} if each["type"] == "path" else each for name, each in SPECS[module].items()}
@@ -51,9 +47,9 @@ class Caller:
             result = self._run(module, params, action.variables)
         action.warnings += result.pop("warnings", ())
         result.pop("invocation", None)
-        if result.pop("failed", False):
-            kind = NoAnswer if "module_stderr" in result else OpsError
-            raise kind(result.pop("msg", f"{module} crashed"), **result)
+        if result.get("failed"):
+            raise OpsError.of_result(result)
+        result.pop("failed", None)
         return result
 
     def send(self, data: bytes, path: str) -> None:

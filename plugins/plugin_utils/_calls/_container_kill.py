@@ -8,7 +8,7 @@ from typing import Any, Mapping
 
 from ansible.errors import AnsibleError
 
-from ...module_utils._base._errors import OpsError
+from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._options import KILL, NOTES
 from ._caller import Caller
 
@@ -39,7 +39,7 @@ def _take_notes(caller: Caller, options: Mapping[str, Any]) -> dict[str, Any]:
         return caller.call("process_kill", {**options, "prepare_only": True})
     except OpsError as error:
         # A container that cannot start a module, say at its pid limit, is the one that most needs the kill.
-        if error.details.get("superseded") or error.details.get("lost"):
+        if error.kind in (Kind.SUPERSEDED, Kind.UNREACHABLE):
             raise
     except AnsibleError:
         pass  # The call on the node says what is wrong.

@@ -25,7 +25,7 @@ def state(reading: Reading) -> str:
     return "gave_up" if (run.get("guard") or {}).get("state") == "gave up" else condition(run)
 
 
-def may_be_mended(reading: Reading) -> bool:
+def may_be_restarted(reading: Reading) -> bool:
     """Whether a guard may be about to restart the run. It takes a moment to notice a crash, and to say so."""
     run: Mapping[str, Any] = reading["runs"][0]
     is_guarded = (run.get("guard") or {}).get("state") in ("watching", "ended")

@@ -24,7 +24,7 @@ from ._records import (
 
 def reasons(records: Records) -> dict[str, list[str]]:
     """Why the fleet must restart: each difference, with the hosts that have it."""
-    forced = [host for host, record in records.items() if record.wishes.force]
+    forced = [host for host, record in records.items() if record.settings.force]
     found: dict[str, list[str]] = {"pivot_force is set": forced} if forced else {}
     for host, record in records.items():
         for difference in record.survey["differs"]:
@@ -80,7 +80,7 @@ def recovery(plan: Plan, records: Records, run_id: str) -> Orders:
         orders.bring_back = {host: {"state": "aside_again", "name": _job_left(each)} for host, each in touched.items()}
     elif plan.playbook not in RESUMING:
         orders.bring_back = {
-            host: _as_it_was(plan, each.fallbacks) for host, each in touched.items() if each.wishes.sets_aside
+            host: _as_it_was(plan, each.fallbacks) for host, each in touched.items() if each.settings.sets_aside
         }
     started: list[str] = []
     for position in range(max((len(record.fallbacks) for record in touched.values()), default=0)):
@@ -94,7 +94,7 @@ def recovery(plan: Plan, records: Records, run_id: str) -> Orders:
 
 
 def hook_files(records: Records, hook: str) -> dict[str, str]:
-    return {host: record.wishes.hooks[hook] for host, record in records.items() if hook in record.wishes.hooks}
+    return {host: record.settings.hooks[hook] for host, record in records.items() if hook in record.settings.hooks}
 
 
 def _hooks(plan: Plan, records: Records, names: Sequence[str]) -> dict[str, dict[str, str]]:

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Dict, TypedDict
 
+from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._results import PastRun
 from ...module_utils._base._text import printable
 from ._timeline import Run
@@ -49,6 +50,6 @@ class Reading(TypedDict, total=False):
 Readings = Dict[str, Reading]
 
 
-def unread(error: str, lost: bool = False, container_stopped: bool = False, **_details: Any) -> Reading:
-    state = "container stopped" if container_stopped else "unknown"
-    return Reading(state=state, error=printable(error, 1000), connection_lost=lost)
+def unread(error: OpsError) -> Reading:
+    state = "container stopped" if error.kind is Kind.CONTAINER_STOPPED else "unknown"
+    return Reading(state=state, error=printable(str(error), 1000), connection_lost=error.kind is Kind.UNREACHABLE)

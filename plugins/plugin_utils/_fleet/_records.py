@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Dict, Mapping, NamedTuple, Sequence, TypedDict
 
+from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._results import TRIALS, Fallback, Gpu, RunInfo, RunRef, Survey
 
 if TYPE_CHECKING:
@@ -121,7 +122,7 @@ class Plan:
         return "pivot" if self.playbook in TRIALS else self.playbook
 
 
-class Wishes(NamedTuple):
+class GateSettings(NamedTuple):
     """The settings of a host that the gates and reports go by."""
 
     force: bool = False
@@ -146,9 +147,17 @@ class Failure(NamedTuple):
     tail: Sequence[str] = ()
     cause: str | None = None
     """Of a crash, in one line."""
-    superseded: bool = False
-    follows: bool = False
-    """Whether it is only the echo of another host's."""
+    kind: Kind = Kind.FAILED
+
+    @classmethod
+    def of(cls, error: OpsError, phase: str) -> Failure:
+        traceback, tail, run = map(error.details.get, ("traceback", "tail", "run"))
+        return cls(phase, str(error), time.time(), traceback or (), tail or (), run and run.get("cause"), error.kind)
+
+    @property
+    def order(self) -> tuple[bool, float]:
+        """Sorts the likely cause first."""
+        return self.kind is Kind.FOLLOWS, self.at
 
 
 @dataclass
@@ -185,7 +194,7 @@ class Launch:
 
 
 @dataclass
-class Pass:
+class Attempt:
     """One way through the phases: to the new run, or back after a failure."""
 
     stop: Stop | None = None
@@ -212,7 +221,7 @@ class Wait:
 class HostRecord:
     job: str
     ranks: dict[str, str] = field(default_factory=dict)
-    wishes: Wishes = field(default_factory=Wishes)
+    settings: GateSettings = field(default_factory=GateSettings)
     found: Survey | None = None
     history: list[Mapping[str, Any]] = field(default_factory=list)
     target: Target | None = None
@@ -224,8 +233,8 @@ class HostRecord:
     """Whether this play's stop has taken the job over."""
     touched: bool = False
     """Whether the job that was there may have been harmed."""
-    forward: Pass = field(default_factory=Pass)
-    back: Pass = field(default_factory=Pass)
+    forward: Attempt = field(default_factory=Attempt)
+    back: Attempt = field(default_factory=Attempt)
     wait: Wait | None = None
     run: RunInfo | None = None
     """The newest run, as last seen."""
@@ -263,4 +272,4 @@ def fell_short(plan: Plan, check: bool) -> bool:
 def superseded(records: Records) -> bool:
     """Whether another play has taken the job over on some host."""
     failures = (each.failure for record in records.values() for each in (record.forward, record.back))
-    return any(failure and failure.superseded for failure in failures)
+    return any(failure and failure.kind is Kind.SUPERSEDED for failure in failures)

@@ -38,7 +38,7 @@ def refuse_running(records: Records) -> None:
 def refuse_doomed_stop(records: Records) -> None:
     """A stop that is bound to fail would cost the running job for nothing."""
     for host, record in records.items():
-        obstacles, wishes = record.survey["obstacles"], record.wishes
+        obstacles, wishes = record.survey["obstacles"], record.settings
         blind = [str(gpu["index"]) for gpu in record.survey["gpus"] if gpu["used_mib"] is None]
         if blind and not wishes.processes_only:
             cause = f"the state of GPU {some(blind)} is unknown, as nvidia-smi gives no memory figure for it"
@@ -98,14 +98,14 @@ def fingerprint(records: Records) -> str | None:
     if not all(record.found for record in records.values()):
         return None
     parts = sorted(
-        (host, (record.survey["release"] or "").partition(".")[0], record.wishes.digest)
+        (host, (record.survey["release"] or "").partition(".")[0], record.settings.digest)
         for host, record in records.items()
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def refuse_unapproved(records: Records) -> None:
-    approved = {record.wishes.approved for record in records.values()} - {None}
+    approved = {record.settings.approved for record in records.values()} - {None}
     found = fingerprint(records)
     if approved - {found}:
         raise OpsError(

@@ -89,7 +89,7 @@ def judge(windows: Mapping[str, Window], baseline: Baseline | None, rules: Rules
 
 
 def of_failures(failures: Mapping[str, Failure], run: str | None) -> Result:
-    host, first = min(failures.items(), key=lambda item: (item[1].follows, item[1].at))
+    host, first = min(failures.items(), key=lambda item: item[1].order)
     return Result(INCONCLUSIVE, run, problem=f"{first.phase} failed on {host}: {first.msg}")
 
 

@@ -74,7 +74,7 @@ class Fleet:
 
     def rollback_target(self) -> Orders:
         records = self.records
-        wanted = {record.wishes.rollback_to for record in records.values()} - {None}
+        wanted = {record.settings.rollback_to for record in records.values()} - {None}
         if len(wanted) > 1:
             raise OpsError("rollback_to differs between the selected hosts: set it once, for all of them")
         histories = {host: record.history for host, record in records.items()}
@@ -93,7 +93,7 @@ class Fleet:
                 record.notes.append(f"left alone, as {why_not}")
             return Orders()
         for host, record in self.records.items():
-            budget, period = record.wishes.heal_budget, record.wishes.heal_period
+            budget, period = record.settings.heal_budget, record.settings.heal_period
             if _healing.heals_since(record.history, time.time() - period) >= budget:
                 raise OpsError(
                     f"the job needs healing, but heal_budget ({budget} in {duration(period)}) is used up: "
@@ -107,14 +107,14 @@ class Fleet:
         for host, record in self.records.items():
             run = runs[host]
             since = record.history[: record.history.index(run) + 1]
-            jobs = list(dict.fromkeys([*record.wishes.stop_jobs, *(each["job"] for each in since)]))
+            jobs = list(dict.fromkeys([*record.settings.stop_jobs, *(each["job"] for each in since)]))
             record.target = orders.check[host] = Target(job=run["job"], id=run["id"], jobs=jobs)
         self._say([(host, f"{words} run {run['id']} of {run['job']}") for host, run in runs.items()])
         return orders
 
     def fit(self) -> Orders:
         _refusals.refuse_shared_gpus(self.records)
-        self.plan.rolls_back = all(record.wishes.rollback for record in self.records.values())
+        self.plan.rolls_back = all(record.settings.rollback for record in self.records.values())
         return Orders()
 
     def launch(self) -> Orders:
@@ -173,7 +173,7 @@ class Fleet:
     def _blame(self, error: OpsError, phase: str) -> None:
         for host in [error.details["host"]] if "host" in error.details else self.records:
             forward = self.records[host].forward
-            forward.failure = forward.failure or Failure(phase, str(error), time.time())
+            forward.failure = forward.failure or Failure.of(error, phase)
         self.notes.announce_failure()
 
     def _say(self, texts: list[tuple[str, str]]) -> None:

@@ -12,14 +12,14 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from ...module_utils._base._errors import OpsError
+from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._options import SPECS
 from ...module_utils._base._results import Namesake
 from ...module_utils._base._text import printable
 from .._calls._action import Action
-from .._calls._caller import Caller, NoAnswer
-from .._calls._patience import Patience, tell
-from .._fleet._records import Failure, Pass, Wait
+from .._calls._call_deadline import CallDeadline, tell
+from .._calls._caller import Caller
+from .._fleet._records import Attempt, Failure, Wait
 from .._fleet._refusals import refuse_namesakes
 from ._notes import Notes, Ticket
 
@@ -42,11 +42,11 @@ class HostTask(Caller):
         self.plan = self.notes.plan
         self.record = self.notes.record(self.host, ticket["job"])
         self._controller = os.getppid()
-        self._patience = Patience(self.host, deadline=not action.task.timeout)
+        self._call_deadline = CallDeadline(self.host, deadline=not action.task.timeout)
         self.add_ssh_arguments(_KEEP_ALIVE)
 
     @property
-    def current(self) -> Pass:
+    def current(self) -> Attempt:
         return self.record.back if self.notes.recovering else self.record.forward
 
     @contextmanager
@@ -57,7 +57,7 @@ class HostTask(Caller):
         except OpsError as error:
             self.fail(error)
             if self.plan:  # The summary shows the evidence, in a form that can be read.
-                raise OpsError(str(error), changed=error.details.get("changed", False)) from None
+                raise OpsError(str(error), error.kind, changed=error.details.get("changed", False)) from None
             raise
         finally:
             self.save()
@@ -67,14 +67,11 @@ class HostTask(Caller):
 
     def fail(self, error: OpsError) -> None:
         """Record the host's first failure, and its first on the way back. Hosts that are waiting hear of it."""
-        record, details = self.record, error.details
-        evidence = {key: details[key] for key in ("traceback", "tail", "superseded", "follows") if details.get(key)}
-        evidence["cause"] = (details.get("run") or {}).get("cause")
-        phase = self.plan.phase if self.plan else ""
-        self.current.failure = self.current.failure or Failure(phase, str(error), time.time(), **evidence)
+        record, phase = self.record, self.plan.phase if self.plan else ""
+        self.current.failure = self.current.failure or Failure.of(error, phase)
         record.wait = None
-        if isinstance(error, NoAnswer) or "superseded" in evidence:
-            record.unknown, record.unreachable = True, details.get("lost", False)
+        if error.kind.is_silence or error.kind is Kind.SUPERSEDED:
+            record.unknown, record.unreachable = True, error.kind is Kind.UNREACHABLE
             record.given_up = self.notes.recovering
         self.save()
         self.notes.announce_failure()
@@ -106,10 +103,9 @@ class HostTask(Caller):
         try:
             with self.reaching_host():
                 result = super().call(module, options)
-        except NoAnswer:
-            raise
         except OpsError as error:
-            self._answered(error.details)
+            if not error.kind.is_silence:
+                self._answered(error.details)
             raise
         self._answered(result)
         return result
@@ -128,15 +124,15 @@ class HostTask(Caller):
     def reaching_host(self, awaited: str = "an answer", extra_seconds: float = 0) -> Iterator[None]:
         """Turn a lost connection into an ordinary failure, which unlike Ansible's own can be rescued."""
         try:
-            with self._patience.during(awaited, extra_seconds):
+            with self._call_deadline.during(awaited, extra_seconds):
                 yield
         except TimeoutError as error:
-            raise NoAnswer(str(error)) from None
+            raise OpsError(str(error), Kind.NO_ANSWER) from None
         except AnsibleConnectionFailure as error:
-            raise NoAnswer(f"unreachable: {printable(str(error).strip())}", lost=True) from None
+            raise OpsError(f"unreachable: {printable(str(error).strip())}", Kind.UNREACHABLE) from None
         except AnsibleError as error:
-            stopped = type(error).__name__ == "ContainerStopped"
-            raise NoAnswer(printable(str(error).strip(), 1000), container_stopped=stopped) from None
+            kind = Kind.CONTAINER_STOPPED if type(error).__name__ == "ContainerStopped" else Kind.NO_ANSWER
+            raise OpsError(printable(str(error).strip(), 1000), kind) from None
 
     @property
     def phase(self) -> str:

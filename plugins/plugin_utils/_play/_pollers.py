@@ -21,7 +21,7 @@ from typing import Any, Iterator, Mapping, NamedTuple
 from ...module_utils._base._errors import OpsError
 from .._base._board import Topic
 from .._calls._action import Action
-from .._calls._caller import Caller, NoAnswer
+from .._calls._caller import Caller
 from ._host_task import HostTask
 
 # Both in seconds.
@@ -31,10 +31,7 @@ _TICK = 0.5
 
 class Answer(NamedTuple):
     result: dict[str, Any]
-    """The module's, or the details of its failure."""
-    error: str | None = None
-    is_silence: bool = False
-    """Whether the error is that the host gave no answer."""
+    error: OpsError | None = None
 
 
 def start(task: HostTask, module: str, options: Mapping[str, Any], longest_pause: float) -> None:
@@ -82,7 +79,7 @@ class Listener:
             answer: Answer = pipe.recv()
         except (EOFError, OSError):
             del self._hosts[pipe]
-            return Answer({}, "the process that watched it has died on the controller: run the playbook again")
+            return Answer({}, OpsError("the process that watched it has died on the controller: try again"))
         return answer
 
 
@@ -127,4 +124,4 @@ def _ask(task: HostTask, module: str, options: Mapping[str, Any]) -> Answer:
         with task.reaching_host():
             return Answer(Caller(task.action).call(module, options))
     except OpsError as error:
-        return Answer(error.details, str(error), isinstance(error, NoAnswer))
+        return Answer({}, error)

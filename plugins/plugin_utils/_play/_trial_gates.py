@@ -13,7 +13,7 @@ from ...module_utils._base._names import new_id
 from ...module_utils._base._text import printable
 from .._calls._action import Action
 from .._fleet import _orders, _sweeps, _trial_words, _trials
-from .._fleet._records import Orders, Pass, failed, superseded
+from .._fleet._records import Attempt, Orders, failed, superseded
 from .._fleet._trial_records import HostTrial, Trial
 from ._gates import Fleet
 
@@ -49,7 +49,7 @@ class TrialGates(Fleet):
     def begin_sweep(self) -> Orders:
         self._begin()
         trial = self.trial
-        if not any(record.wishes.force for record in self.records.values()):
+        if not any(record.settings.force for record in self.records.values()):
             trial.results = _sweeps.measured_before(self._hosts, trial)
             trial.reused = list(trial.results)
         for label in trial.reused:
@@ -129,7 +129,7 @@ class TrialGates(Fleet):
         self.trial.variant = label
         self.trial.restarts += 1
         for record in self.records.values():
-            record.forward, record.wait = Pass(launch=record.forward.launch), None
+            record.forward, record.wait = Attempt(launch=record.forward.launch), None
         for each in self._hosts.values():
             each.window = each.resume = None
         return _orders.restart(self.plan, self.records, new_id(), self.check)

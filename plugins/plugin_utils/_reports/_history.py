@@ -6,8 +6,8 @@ from __future__ import annotations
 
 from typing import Any, Dict, Mapping, Sequence
 
-from ...module_utils._log._echoes import chief
 from ...module_utils._log._metrics import median
+from ...module_utils._log._peer_errors import chief
 from .._fleet import _timeline
 from . import _history_changes
 from ._history_changes import Terms

@@ -51,8 +51,8 @@ class _Host:
     def lines(self, answer: Answer) -> Iterator[str]:
         self.was_heard = True
         if answer.error:
-            self.reading.update(unread(answer.error, **answer.result))
-            yield from self._tell("cannot be read, and is tried again", f": {printable(answer.error)}")
+            self.reading.update(unread(answer.error))
+            yield from self._tell("cannot be read, and is tried again", f": {printable(str(answer.error))}")
             return
         run, more = answer.result["run"], answer.result["more"]
         self.reading.update(Reading(error=None, connection_lost=False, runs=[run] if run else []))

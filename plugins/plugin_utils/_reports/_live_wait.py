@@ -7,6 +7,7 @@ from __future__ import annotations
 import math
 import time
 
+from ...module_utils._base._errors import OpsError
 from ...module_utils._base._text import printable
 from .._base._table import duration
 from .._calls._action import Action
@@ -48,7 +49,7 @@ class _Waiting:
         self._timeout = min((limit for limit in limits if limit != ""), default=math.inf)
         self._unheard = set(polled)
         self._silent_since: dict[str, float] = {}
-        self._silences: dict[str, Answer] = {}
+        self._silences: dict[str, OpsError] = {}
         self._troubled_since: dict[str, float] = {}
         self._tell_at = 0.0
 
@@ -59,18 +60,18 @@ class _Waiting:
     def take(self, host: str, answer: Answer) -> None:
         reading = self._hosts[host]
         self._unheard.discard(host)
-        if answer.is_silence:
+        if answer.error and answer.error.kind.is_silence:
             if host not in self._silences:
                 print_lines(printable(f"{host}: cannot be read, and is tried again: {answer.error}", 400))
                 self._silent_since[host] = self._seconds
-            self._silences[host] = answer
+            self._silences[host] = answer.error
             return
         self._silences.pop(host, None)
         if answer.error:
-            reading.update(unread(answer.error, **answer.result))
+            reading.update(unread(answer.error))
             return
         reading.update(Reading(runs=[answer.result["run"]], watch=answer.result))
-        if _endings.may_be_mended(reading):
+        if _endings.may_be_restarted(reading):
             self._troubled_since.setdefault(host, self._seconds)
         else:
             self._troubled_since.pop(host, None)
@@ -79,9 +80,9 @@ class _Waiting:
         if self._unheard or any(self._seconds - since < _FOR_A_GUARD for since in self._troubled_since.values()):
             return None
         is_late = self._seconds >= self._timeout
-        for host, answer in self._silences.items():
+        for host, error in self._silences.items():
             if is_late or self._seconds - self._silent_since[host] > _LONGEST_SILENCE:
-                self._hosts[host].update(unread(answer.error or "", **answer.result))
+                self._hosts[host].update(unread(error))
         return _endings.ending(self._hosts, is_late)
 
     def tell(self) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+from ...module_utils._base._errors import OpsError
 from .._calls._action import Action
 from .._fleet._readings import Reading, Readings, unread
 from .._play import _summary_json
@@ -27,7 +28,7 @@ def show(action: Action, with_dropped: bool = False) -> dict[str, Any] | None:
     if not unshown:
         return None
     name = next(iter(unshown.values()))["report"]
-    dropped = Reading(job=None, hints=[]) | unread("its task failed: see above")
+    dropped = Reading(job=None, hints=[]) | unread(OpsError("its task failed: see above"))
     shown = {host: unshown.get(host, dropped) for host in found if with_dropped or host in unshown}
     report = importlib.import_module(f"._{name}_report", __package__)
     summary, verdicts = _watching.summarise(

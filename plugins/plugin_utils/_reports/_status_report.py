@@ -9,7 +9,7 @@ from typing import Any, Iterator, Mapping, Sequence
 
 from ...module_utils._base._results import LIVE, LOST_MEANS, NEVER_RAN, is_unkept_trial
 from ...module_utils._base._text import printable, size, some
-from ...module_utils._log._echoes import chief
+from ...module_utils._log._peer_errors import chief
 from .._base._table import by_hosts, duration, gpu_memory, table
 from .._fleet._readings import Readings
 from . import _crashes, _guard_lines

@@ -9,7 +9,7 @@ from typing import Any, Mapping, Sequence
 
 from ...module_utils._base._results import LIVE, TRIALS, condition
 from ...module_utils._base._text import printable, some
-from ...module_utils._log._echoes import chief
+from ...module_utils._log._peer_errors import chief
 from .._base._table import by_hosts, duration, table
 from .._fleet._records import Failure, HostRecord, Plan, Records, Stop, failed, superseded
 from .._fleet._refusals import fingerprint
@@ -77,7 +77,7 @@ def _aftermath(plan: Plan, records: Records, check: bool) -> str:
     if not plan.rolls_back:
         return "pivot_rollback is off, so everything stays as it is"
     if any(record.back.failure or record.unknown for record in records.values()):
-        return "The rollback is INCOMPLETE: mend the cause and run it again"
+        return "The rollback is INCOMPLETE: fix the cause and run it again"
     if any(record.back.launch for record in records.values()):
         return "Rolled back"
     return "There was no managed run to go back to"
@@ -164,7 +164,7 @@ def _short(command: str) -> str:
 
 def _failures(failures: Mapping[str, Failure], everyone: Sequence[str]) -> list[str]:
     """Every host's cause, and the evidence of the one that failed first: the others often only follow it."""
-    ordered = sorted(failures.items(), key=lambda item: (item[1].follows, item[1].at))
+    ordered = sorted(failures.items(), key=lambda item: item[1].order)
     lines = by_hosts(((host, f"{failure.phase} failed: {failure.msg}") for host, failure in ordered), everyone)
     lines += _crashes.first_traceback({host: failure.traceback for host, failure in ordered})
     for host, failure in [item for item in ordered if item[1].tail][:1]:

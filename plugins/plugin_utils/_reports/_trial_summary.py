@@ -117,7 +117,7 @@ def _aftermath(trial: Trial, records: Records) -> str:
     if trial.keeps:
         return "Kept"
     if any(record.back.failure or record.unknown for record in records.values()):
-        return "Not kept, but the way back is INCOMPLETE: mend the cause and run resume.yml"
+        return "Not kept, but the way back is INCOMPLETE: fix the cause and run resume.yml"
     if any(record.back.launch for record in records.values()):
         return "What ran before is back"
     return "Not kept, and there was no managed run to go back to"

@@ -8,7 +8,7 @@ from typing import Any, Mapping
 
 from ...module_utils._base._results import LOST_MEANS
 from ...module_utils._base._text import printable, some
-from ...module_utils._log._echoes import chief
+from ...module_utils._log._peer_errors import chief
 from .._base._table import by_hosts, duration, table
 from .._fleet import _endings
 from .._fleet._readings import Reading, Readings

@@ -14,7 +14,7 @@ from ...module_utils._base._text import printable
 from .._base._board import Topic
 from .._calls._action import Action
 from .._fleet import _layout, _ranks
-from .._fleet._records import RESUMING, HostRecord, Wishes
+from .._fleet._records import RESUMING, GateSettings, HostRecord
 from .._play._gates import FROM_THE_START
 from .._play._host_task import HostTask
 from .._play._notes import Notes, Ticket
@@ -92,7 +92,7 @@ def for_playbook(action: Action) -> dict[str, Any]:
         for name in _NEEDED.get(task.plan.playbook if task.plan else "", ()):
             settings.required(name)
         hooks = [hook for hook in HOOKS if settings[hook]] if playbook in ("pivot", "rollback", *RESUMING) else []
-        task.record.wishes = Wishes(
+        task.record.settings = GateSettings(
             force=settings["pivot_force"],
             rollback=settings["pivot_rollback"],
             rollback_to=settings["rollback_to"],

@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Any, Mapping
 
 from ...module_utils._base._errors import OpsError
-from .._calls._caller import NoAnswer
 from .._fleet._records import Launch, Wait
 from .._play._host_task import FIRST_LOOK, HostTask
 from .._settings import _guard
@@ -32,7 +31,7 @@ def start(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
         given = {**options, **env, "guard": guard, "origin": _origin(task), "wait": FIRST_LOOK}
         result = _look(task, launch, "job_start", given)
     except OpsError as error:
-        launch.started = isinstance(error, NoAnswer) or bool(error.details.get("changed"))
+        launch.started = error.kind.is_silence or bool(error.details.get("changed"))
         raise
     launch.started, launch.id = result["changed"], result["run"]["id"] if result["run"] else launch.id
     launch.ready = result["done"]
@@ -114,8 +113,8 @@ def _look(task: HostTask, launch: Launch, module: str, options: Mapping[str, Any
 def _origin(task: HostTask) -> dict[str, Any]:
     """Who started the run, and how."""
     value = task.action.value
-    user = value("awx_user_name") or value("tower_user_name")
+    user = value("awx_user_name")
     with suppress(OSError, KeyError):
         user = user or getpass.getuser()
     how = "automatic rollback" if task.notes.recovering else task.plan.playbook if task.plan else "role"
-    return {"user": user, "awx_job": value("awx_job_id") or value("tower_job_id"), "by": how}
+    return {"user": user, "awx_job": value("awx_job_id"), "by": how}

@@ -15,7 +15,7 @@ from contextlib import suppress
 from ...module_utils._base._errors import OpsError, describe
 from ...module_utils._base._text import size
 from ...module_utils._log import _log_pieces
-from .._calls._patience import tell
+from .._calls._call_deadline import tell
 from .._fleet._timeline import Run
 from .._play._host_task import HostTask
 

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping, cast
 
-from ...module_utils._base._errors import OpsError
+from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._results import ROLLBACK_DEPTH, TRIALS, Survey
 from ...module_utils._base._text import some
 from .._fleet import _refusals, _targets, _timeline
@@ -50,7 +50,7 @@ def list_runs(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """The runs are for the gate. As a result, they would only flood the output."""
     lineage = {"lineage": task.plan.salt} if task.plan and task.plan.playbook == "rollback" else {}
     # Each heal may have been followed by its automatic rollback.
-    depth = {"runs": 2 * task.record.wishes.heal_budget + 1} if task.plan and task.plan.playbook == "heal" else {}
+    depth = {"runs": 2 * task.record.settings.heal_budget + 1} if task.plan and task.plan.playbook == "heal" else {}
     info = task.call("job_info", {**options, **lineage, **depth})
     if not lineage and any(run["origin"].get("by") in TRIALS for run in info["runs"]):
         info = task.call("job_info", {**options, "runs": ROLLBACK_DEPTH})  # A resume may have to pass over it.
@@ -80,7 +80,7 @@ def _check_variant(task: HostTask, options: Mapping[str, Any], label: str) -> di
         if not task.action.check_mode:
             task.call("job_check", {**options, **task.action.settings.variant_options(label)})
     except OpsError as error:
-        raise type(error)(f"the variant {label}: {error}", **error.details) from None
+        raise error.amended(f"the variant {label}: {error}") from None
     return {"changed": False}
 
 
@@ -97,7 +97,7 @@ def _take_over(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     try:
         result = task.call("job_check", {**options, **task.claim()})
     except OpsError as error:
-        if error.details.get("superseded"):
+        if error.kind is Kind.SUPERSEDED:
             raise
         # Failing here would leave the other pivot's work undone on every host. After a failed stop it is rolled back.
         return {}

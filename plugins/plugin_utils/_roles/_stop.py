@@ -81,7 +81,7 @@ def prove_free(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
             result = task.call("gpu_free_check", {**options, **limits})
         except OpsError as error:
             stop.gpus = error.details.get("gpus")
-            raise type(error)(f"{error}{_holders_seen_from_node(task, stop)}", **error.details) from None
+            raise error.amended(f"{error}{_holders_seen_from_node(task, stop)}") from None
         stop.gpus, wait.resume = result["gpus"], result.get("resume")
         busy = [f"GPU {gpu['index']} ({gpu['used_mib']} MiB)" for gpu in result["gpus"] if gpu["state"] != "free"]
         return f"memory to drain on {some(busy)}" if busy and not task.action.check_mode else None
@@ -146,8 +146,7 @@ def _reported(stop: Stop) -> Iterator[None]:
     try:
         yield
     except OpsError as error:
-        kept = {key: value for key, value in error.details.items() if key in ("superseded", "lost", "hints")}
-        raise type(error)(str(error), **kept, **stop.report) from None
+        raise OpsError(str(error), error.kind, hints=error.details.get("hints", []), **stop.report) from None
 
 
 def _awaited_exit(result: Mapping[str, Any]) -> str:

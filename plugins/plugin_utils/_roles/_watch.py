@@ -122,9 +122,9 @@ def amending(action: Action) -> Iterator[Reading]:
     try:
         yield reading
     except OpsError as error:
-        reading.update(unread(str(error), **error.details))
+        reading.update(unread(error))
     except OSError as error:
-        reading.update(unread(describe(error)))
+        reading.update(unread(OpsError(describe(error))))
     finally:
         action.warnings.clear()  # The report has them.
         readings(action).write(reading, action.host)

@@ -40,7 +40,7 @@ class Ignored:
             self.paths.update(prefix + path for path in _ask(os.path.join(self._root, prefix)))
         except OpsError as error:
             if self._leave_out:
-                raise OpsError(f"deploy_gitignore: {error}. Mend that, or use deploy_exclude instead") from None
+                raise OpsError(f"deploy_gitignore: {error}. Fix that, or use deploy_exclude instead") from None
 
     def leaves_out(self, path: str) -> bool:
         return self._leave_out and path in self.paths

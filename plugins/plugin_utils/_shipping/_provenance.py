@@ -32,7 +32,7 @@ def _commit_of_awx_job(variable: Callable[[str], Any]) -> str | None:
     """AWX tells a job the project's revision, even if the job runs another branch."""
 
     def told(name: str) -> str:
-        return str(variable(f"awx_{name}") or variable(f"tower_{name}") or "")
+        return str(variable(f"awx_{name}") or "")
 
     branch = told("job_scm_branch")
     overridden = branch not in ("", told("project_scm_branch"))

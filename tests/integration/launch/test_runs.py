@@ -164,10 +164,10 @@ def test_the_job_gets_its_arguments_as_text_and_a_clean_process(job):
 
 def test_the_later_of_two_pivots_wins_whichever_arrives_first(job):
     assert not job.claim("2").get("failed")
-    assert job.claim("1", age=60)["superseded"]
-    assert job.start("sleep 600", pivot="1")["superseded"]
+    assert job.claim("1", age=60)["kind"] == "superseded"
+    assert job.start("sleep 600", pivot="1")["kind"] == "superseded"
     assert job.start("sleep 600", pivot="2")["changed"]
-    assert job.stop(pivot="1")["superseded"]
+    assert job.stop(pivot="1")["kind"] == "superseded"
     assert job.newest()["state"] == "running"
 
 
@@ -177,7 +177,7 @@ def test_stage_leaves_a_pivot_that_is_under_way_alone_until_its_own_stop(job):
     assert job.claim("2")["pivot"] == "1"
     assert job.start("sleep 600", pivot="1", confirm=False)["changed"]
     assert job.stop(pivot="2", pivot_age=0)["changed"]
-    assert job.start("sleep 600", pivot="1")["superseded"]
+    assert job.start("sleep 600", pivot="1")["kind"] == "superseded"
 
 
 def test_a_takeover_reports_runs_that_the_other_pivot_can_no_longer_mark_good(job):
@@ -191,7 +191,7 @@ def test_a_takeover_reports_runs_that_the_other_pivot_can_no_longer_mark_good(jo
 
     assert seen["pivot"] == "2"
     assert [(run["state"], run["good"]) for run in seen["runs"]] == [("running", False)]
-    assert run_module("job_wait", **job.naming, pivot="1")["superseded"]
+    assert run_module("job_wait", **job.naming, pivot="1")["kind"] == "superseded"
 
 
 def test_a_value_passed_on_as_an_argument_is_in_no_result(job):

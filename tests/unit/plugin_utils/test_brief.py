@@ -1,7 +1,7 @@
 """What the callback brief leaves out, and what it keeps."""
 
 from plugins.plugin_utils._base._screen import PROGRESS
-from plugins.plugin_utils._fleet._records import Failure, HostRecord, Pass, Plan, Stop
+from plugins.plugin_utils._fleet._records import Attempt, Failure, HostRecord, Plan, Stop
 from plugins.plugin_utils._reports._progress_line import ProgressLine
 from plugins.plugin_utils._reports._short_summary import shortened
 from plugins.plugin_utils._reports._summary import summarise
@@ -10,7 +10,7 @@ from plugins.plugin_utils._reports._summary import summarise
 def stopped(signal, seconds, used_mib):
     processes = {"stopped_count": 2, "signal": signal, "seconds": seconds}
     gpus = [{"index": 0, "name": "H100", "used_mib": used_mib, "total_mib": 80}]
-    return HostRecord("train", forward=Pass(stop=Stop(processes=processes, gpus=gpus)))
+    return HostRecord("train", forward=Attempt(stop=Stop(processes=processes, gpus=gpus)))
 
 
 def summary_of(records):

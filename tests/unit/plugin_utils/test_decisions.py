@@ -2,9 +2,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from plugins.module_utils._base._errors import OpsError
+from plugins.module_utils._base._errors import Kind, OpsError
 from plugins.plugin_utils._fleet import _fallbacks, _orders, _refusals, _targets, _timeline
-from plugins.plugin_utils._fleet._records import Failure, Group, HostRecord, Launch, Pass, Plan, Wishes
+from plugins.plugin_utils._fleet._records import Attempt, Failure, GateSettings, Group, HostRecord, Launch, Plan
 
 
 def run(run_id, state="running", good=True, job="train", replaced=(), **more):
@@ -53,7 +53,7 @@ PLAN = Plan(
 
 def record(pivot="ours", hooks=None, **more):
     survey = {"owed": [], "runs": [], "staged": {}}
-    return HostRecord("train", found=survey, pivot=pivot, wishes=Wishes(hooks=hooks or {}), **more)
+    return HostRecord("train", found=survey, pivot=pivot, settings=GateSettings(hooks=hooks or {}), **more)
 
 
 def waves(orders):
@@ -81,12 +81,12 @@ def test_another_pivot_is_taken_over_but_not_in_check_mode():
 
 def test_recovery_stops_only_what_was_started_and_never_follows_a_takeover():
     stopped = {"touched": True, "fallbacks": refs("train:1")}
-    crashed = Pass(launch=Launch("train", "2"), failure=Failure("Launch", "it crashed", 1))
+    crashed = Attempt(launch=Launch("train", "2"), failure=Failure("Launch", "it crashed", 1))
     records = {"t": record(**stopped, forward=crashed), "d": record(**stopped)}
     orders = _orders.recovery(PLAN, records, "3")
     assert {host: (order["reject"], order["programs"]) for host, order in orders.stop.items()} == {"t": ("2", [])}
     assert waves(orders) == [("target", ["t"], ["t"]), ("drafter", ["d"], ["t", "d"])]
-    crashed.failure = crashed.failure._replace(superseded=True)
+    crashed.failure = crashed.failure._replace(kind=Kind.SUPERSEDED)
     orders = _orders.recovery(PLAN, records, "3")
     assert (orders.stop, orders.waves) == ({}, [])
 
@@ -185,7 +185,7 @@ def surveyed(used_mib=0, forbidden=(), gpu_holders=(), other_jobs=(), **settings
         "gpus": [{"index": 3, "used_mib": used_mib}],
         "obstacles": {"forbidden": forbidden, "gpu_holders": gpu_holders, "other_jobs": other_jobs},
     }
-    return {"h": HostRecord("train", found=survey, wishes=Wishes(**settings))}
+    return {"h": HostRecord("train", found=survey, settings=GateSettings(**settings))}
 
 
 @pytest.mark.parametrize(

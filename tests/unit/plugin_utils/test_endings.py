@@ -2,6 +2,7 @@
 
 import pytest
 
+from plugins.module_utils._base._errors import Kind, OpsError
 from plugins.plugin_utils._fleet import _endings
 from plugins.plugin_utils._play._pollers import Answer
 from plugins.plugin_utils._reports import _live_wait, _wait_report
@@ -70,7 +71,7 @@ def test_a_guard_gets_a_moment_to_begin_its_restart(monkeypatch):
 
 def test_a_host_may_be_silent_for_a_while(monkeypatch):
     waiting = _live_wait._Waiting(fleet(host()), ["h0"])
-    waiting.take("h0", Answer({"lost": True}, "unreachable", is_silence=True))
+    waiting.take("h0", Answer({}, OpsError("unreachable", Kind.UNREACHABLE)))
     assert waiting.ending() is None
     monkeypatch.setattr(_live_wait, "_LONGEST_SILENCE", -1)
     assert waiting.ending() == "unknown"

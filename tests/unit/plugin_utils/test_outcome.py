@@ -8,11 +8,11 @@ import pytest
 from plugins.module_utils._base._errors import OpsError
 from plugins.plugin_utils._base._summary_file import SummaryFile
 from plugins.plugin_utils._fleet import _outcome
-from plugins.plugin_utils._fleet._records import Failure, HostRecord, Launch, Pass, Plan, Stop
+from plugins.plugin_utils._fleet._records import Attempt, Failure, HostRecord, Launch, Plan, Stop
 
 OLD = [{"job": "train", "id": "1"}]
-NEW = Pass(launch=Launch("train", "2", started=True))
-BACK = {"touched": True, "fallbacks": OLD, "forward": NEW, "back": Pass(launch=Launch("train", "3", True, True))}
+NEW = Attempt(launch=Launch("train", "2", started=True))
+BACK = {"touched": True, "fallbacks": OLD, "forward": NEW, "back": Attempt(launch=Launch("train", "3", True, True))}
 
 
 @pytest.mark.parametrize(
@@ -24,12 +24,12 @@ BACK = {"touched": True, "fallbacks": OLD, "forward": NEW, "back": Pass(launch=L
         ("pivot", [BACK, {"touched": True, "found": {"hand_started": [1]}}], "needs_attention"),
         ("pivot", [BACK, {"touched": True, "fallbacks": OLD}], "needs_attention"),
         ("pivot", [BACK, {**BACK, "unknown": True}], "needs_attention"),
-        ("pivot", [BACK, {**BACK, "back": Pass(failure=Failure("Rollback", "no", 1))}], "needs_attention"),
-        ("pivot", [{**BACK, "back": Pass(launch=Launch("train", "3", True))}], "needs_attention"),
+        ("pivot", [BACK, {**BACK, "back": Attempt(failure=Failure("Rollback", "no", 1))}], "needs_attention"),
+        ("pivot", [{**BACK, "back": Attempt(launch=Launch("train", "3", True))}], "needs_attention"),
         ("launch", [{"forward": NEW}], "needs_attention"),
         ("stop", [{}], "refused"),
         ("stop", [{"unknown": True}], "needs_attention"),
-        ("stop", [{}, {"forward": Pass(stop=Stop())}], "needs_attention"),
+        ("stop", [{}, {"forward": Attempt(stop=Stop())}], "needs_attention"),
     ],
 )
 def test_the_outcome_of_a_failure(playbook, hosts, outcome):

@@ -95,7 +95,6 @@ def test_there_is_no_commit_before_the_first_or_without_git(checkout, project, m
     "told, commit",
     [
         (JOB, PROJECT),
-        ({"tower_project_revision": PROJECT}, PROJECT),
         ({**JOB, "awx_job_scm_branch": "main"}, PROJECT),
         ({**JOB, "awx_job_scm_branch": "experiment"}, None),
         ({**JOB, "awx_job_scm_branch": OTHER}, OTHER),

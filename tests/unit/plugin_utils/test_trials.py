@@ -8,7 +8,7 @@ import pytest
 
 from plugins.module_utils._base._errors import OpsError
 from plugins.plugin_utils._fleet import _sweeps, _trials
-from plugins.plugin_utils._fleet._records import Failure, HostRecord, Pass
+from plugins.plugin_utils._fleet._records import Attempt, Failure, HostRecord
 from plugins.plugin_utils._fleet._trial_records import HostTrial, Result, Rules, Trial
 from plugins.plugin_utils._settings._variables import Settings
 
@@ -141,7 +141,7 @@ def test_the_winner(results, rules, winner, keeps):
 )
 def test_a_sweep_goes_on_only_after_a_variants_own_failure(phase, msg, unknown, goes_on):
     record = HostRecord(
-        "train", forward=Pass(failure=Failure(phase, msg, 0, cause=msg.partition("crashed: ")[2])), unknown=unknown
+        "train", forward=Attempt(failure=Failure(phase, msg, 0, cause=msg.partition("crashed: ")[2])), unknown=unknown
     )
     assert _sweeps.goes_on({"a": record}) == goes_on
 

@@ -20,7 +20,7 @@ _EVERY = 60
 _LOW_BYTES, _LOW_SHARE = 5 << 30, 0.05
 
 
-class Chores:
+class PeriodicChecks:
     def __init__(self) -> None:
         self.mapped: list[dict[str, Any]] = []
         """The job's shared memory as last seen, since a process that has crashed can no longer tell."""

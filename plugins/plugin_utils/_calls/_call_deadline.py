@@ -23,7 +23,7 @@ def tell(host: str, since: float, awaited: str) -> None:
     progress(printable(f"{host}: {time.time() - since:.0f} s, waiting for {awaited}", 400))
 
 
-class Patience:
+class CallDeadline:
     def __init__(self, host: str, deadline: bool) -> None:
         """A task with a ``timeout`` needs the process's one alarm for itself, and so has no ``deadline``."""
         self._host = host
