@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Find the hosts
-      dflash.ops.fleet_plan: {playbook: clear}
+      dflash.ops.fleet_gate: {begins: clear}
       run_once: true
       register: __plan
 
@@ -35,10 +35,7 @@
           when: not __job.names_something
       rescue:
         - name: Note the failure
-          dflash.ops.host_failure:
+          dflash.ops.fleet_report: {part: failure}
 
-    - name: Report and end, if all is well
-      ansible.builtin.import_tasks: tasks/done.yml
-
-    - name: Otherwise report the failure
-      ansible.builtin.include_tasks: tasks/failed.yml
+    - name: Report
+      ansible.builtin.import_tasks: tasks/finish.yml

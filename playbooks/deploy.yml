@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Find the job's hosts
-      dflash.ops.fleet_plan: {playbook: deploy}
+      dflash.ops.fleet_gate: {begins: deploy}
       run_once: true
       register: __plan
 
@@ -19,8 +19,5 @@
       run_once: true
       register: __next
 
-    - name: Report and end, if all is well
-      ansible.builtin.import_tasks: tasks/done.yml
-
-    - name: Otherwise report the failure
-      ansible.builtin.include_tasks: tasks/failed.yml
+    - name: Report
+      ansible.builtin.import_tasks: tasks/finish.yml

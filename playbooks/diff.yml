@@ -7,21 +7,25 @@
     ansible_pipelining: true
   tasks:
     - name: Read the settings
-      dflash.ops.job_settings: {report: diff}
+      dflash.ops.job_settings: {verb: diff}
       register: __job
 
     - name: Find the runs
-      dflash.ops.job_diff:
-        name: "{{ __job.job_name | string }}"
-        state_dir: "{{ __job.job_state_dir | string }}"
-        find: "{{ __job.diff_runs }}"
+      dflash.ops.job_call:
+        call: job_diff
+        options:
+          name: "{{ __job.job_name | string }}"
+          state_dir: "{{ __job.job_state_dir | string }}"
+          find: "{{ __job.diff_runs }}"
         board: "{{ __job.board }}"
       when: __job.has_job
 
     - name: Compare them
-      dflash.ops.job_diff:
-        name: "{{ __job.job_name | string }}"
-        state_dir: "{{ __job.job_state_dir | string }}"
+      dflash.ops.job_call:
+        call: job_diff
+        options:
+          name: "{{ __job.job_name | string }}"
+          state_dir: "{{ __job.job_state_dir | string }}"
         board: "{{ __job.board }}"
       when: __job.has_job
       register: __compared
@@ -39,6 +43,3 @@
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml
-
-    - name: Fail the hosts that could not be read
-      dflash.ops.fleet_report: {verdict: true}

@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Find the job's hosts
-      dflash.ops.fleet_plan: {playbook: guard}
+      dflash.ops.fleet_gate: {begins: guard}
       run_once: true
       register: __plan
 
@@ -20,17 +20,16 @@
 
         # The module's action reads the other guard_* variables, so that no output can show the secrets among them.
         - name: Give the run its guard
-          dflash.ops.job_guard:
-            name: "{{ __job.job_name | string }}"
-            state_dir: "{{ __job.job_state_dir | string }}"
-            test: "{{ __job.guard_test }}"
+          dflash.ops.job_call:
+            call: job_guard
+            options:
+              name: "{{ __job.job_name | string }}"
+              state_dir: "{{ __job.job_state_dir | string }}"
+              test: "{{ __job.guard_test }}"
             board: "{{ __job.board }}"
       rescue:
         - name: Note the failure
-          dflash.ops.host_failure:
+          dflash.ops.fleet_report: {part: failure}
 
-    - name: Report and end, if all is well
-      ansible.builtin.import_tasks: tasks/done.yml
-
-    - name: Otherwise report the failure
-      ansible.builtin.include_tasks: tasks/failed.yml
+    - name: Report
+      ansible.builtin.import_tasks: tasks/finish.yml

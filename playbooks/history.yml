@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Read the settings
-      dflash.ops.job_settings: {report: history}
+      dflash.ops.job_settings: {verb: history}
       register: __job
 
     - name: Read the runs and their metrics
@@ -22,14 +22,13 @@
       when: __job.has_job
 
     - name: Read what each run changed
-      dflash.ops.job_diff:
-        name: "{{ __job.job_name | string }}"
-        state_dir: "{{ __job.job_state_dir | string }}"
+      dflash.ops.job_call:
+        call: job_diff
+        options:
+          name: "{{ __job.job_name | string }}"
+          state_dir: "{{ __job.job_state_dir | string }}"
         board: "{{ __job.board }}"
       when: __job.has_job and (__job.history_html != "" or __job.history_json != "")
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml
-
-    - name: Fail the hosts that could not be read
-      dflash.ops.fleet_report: {verdict: true}

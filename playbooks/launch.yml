@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Find the job's hosts
-      dflash.ops.fleet_plan: {playbook: launch}
+      dflash.ops.fleet_gate: {begins: launch}
       run_once: true
       register: __plan
 
@@ -25,7 +25,7 @@
             rolespec_validate: false
       rescue:
         - name: Note the failure
-          dflash.ops.host_failure:
+          dflash.ops.fleet_report: {part: failure}
 
     - name: Decide whether to launch
       dflash.ops.fleet_gate: {decides: launch, opens: Launch}
@@ -38,8 +38,5 @@
     - name: Confirm
       ansible.builtin.import_tasks: tasks/confirm.yml
 
-    - name: Report and end, if all is well
-      ansible.builtin.import_tasks: tasks/done.yml
-
-    - name: Otherwise go back, and report
-      ansible.builtin.include_tasks: tasks/failed.yml
+    - name: Report, after going back if any host has failed
+      ansible.builtin.import_tasks: tasks/finish.yml

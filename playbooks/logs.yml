@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Read the settings
-      dflash.ops.job_settings: {report: logs}
+      dflash.ops.job_settings: {verb: logs}
       register: __job
 
     - name: Read the logs
@@ -20,25 +20,26 @@
       when: __job.has_job
 
     - name: Begin to follow them
-      dflash.ops.log_follow:
-        name: "{{ __job.job_name | string }}"
-        state_dir: "{{ __job.job_state_dir | string }}"
-        lines: "{{ __job.logs_lines }}"
+      dflash.ops.job_call:
+        call: log_follow
+        options:
+          name: "{{ __job.job_name | string }}"
+          state_dir: "{{ __job.job_state_dir | string }}"
+          lines: "{{ __job.logs_lines }}"
         board: "{{ __job.board }}"
       when: __job.has_job and __job.logs_follow
 
     - name: Show new lines as they come, if any host is followed
-      dflash.ops.fleet_watch: {playbook: logs}
+      dflash.ops.fleet_report: {part: live}
       run_once: true
 
     - name: Fetch the whole logs
-      dflash.ops.log_fetch:
-        dest: "{{ __job.logs_fetch_dir | string }}"
+      dflash.ops.job_call:
+        call: log_fetch
+        options:
+          dest: "{{ __job.logs_fetch_dir | string }}"
         board: "{{ __job.board }}"
       when: __job.has_job and __job.logs_fetch_dir != ""
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml
-
-    - name: Fail the hosts that could not be read
-      dflash.ops.fleet_report: {verdict: true}

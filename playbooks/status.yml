@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Read the settings
-      dflash.ops.job_settings: {report: status}
+      dflash.ops.job_settings: {verb: status}
       register: __job
 
     - name: Read the hosts
@@ -18,9 +18,3 @@
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml
-
-    - name: Fail the hosts that are not well
-      ansible.builtin.import_role:
-        name: dflash.ops.status
-        tasks_from: verdict.yml
-        rolespec_validate: false

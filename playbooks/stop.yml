@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Find the job's hosts
-      dflash.ops.fleet_plan: {playbook: stop}
+      dflash.ops.fleet_gate: {begins: stop}
       run_once: true
       register: __plan
 
@@ -25,10 +25,7 @@
             rolespec_validate: false
       rescue:
         - name: Note the failure
-          dflash.ops.host_failure:
+          dflash.ops.fleet_report: {part: failure}
 
-    - name: Report and end, if all is well
-      ansible.builtin.import_tasks: tasks/done.yml
-
-    - name: Otherwise report the failure
-      ansible.builtin.include_tasks: tasks/failed.yml
+    - name: Report
+      ansible.builtin.import_tasks: tasks/finish.yml

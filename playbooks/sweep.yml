@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Find the job's hosts
-      dflash.ops.fleet_plan: {playbook: sweep}
+      dflash.ops.fleet_gate: {begins: sweep}
       run_once: true
       register: __plan
 
@@ -15,7 +15,7 @@
       ansible.builtin.import_tasks: tasks/baseline.yml
 
     - name: Decide which variants to measure
-      dflash.ops.trial_gate: {decides: sweep}
+      dflash.ops.fleet_gate: {decides: sweep}
       run_once: true
       register: __sweep
 
@@ -30,15 +30,18 @@
       loop_control: {loop_var: __variant}
 
     - name: Choose the winner
-      dflash.ops.trial_gate: {decides: winner, opens: Stop}
+      dflash.ops.fleet_gate: {decides: winner, opens: Stop}
       run_once: true
       register: __next
 
-    - name: Start the winner, unless it still runs
-      ansible.builtin.import_tasks: tasks/restart.yml
+    - name: Stop, unless the winner still runs
+      ansible.builtin.import_tasks: tasks/stop_phase.yml
+
+    - name: Launch the winner
+      ansible.builtin.import_tasks: tasks/launch_phase.yml
 
     - name: End the sweep
-      dflash.ops.trial_gate: {decides: end_of_sweep}
+      dflash.ops.fleet_gate: {decides: end_of_sweep}
       run_once: true
       register: __next
 
@@ -48,8 +51,5 @@
     - name: Confirm what is kept
       ansible.builtin.import_tasks: tasks/confirm.yml
 
-    - name: Report and end, if it is kept and has passed
-      ansible.builtin.import_tasks: tasks/done.yml
-
-    - name: Otherwise bring back what ran before, and report
-      ansible.builtin.include_tasks: tasks/failed.yml
+    - name: Report, after bringing back what ran before unless the new run is kept
+      ansible.builtin.import_tasks: tasks/finish.yml

@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Find the job's hosts
-      dflash.ops.fleet_plan: {playbook: trial}
+      dflash.ops.fleet_gate: {begins: trial}
       run_once: true
       register: __plan
 
@@ -15,12 +15,15 @@
       ansible.builtin.import_tasks: tasks/baseline.yml
 
     - name: Decide whether the trial can begin
-      dflash.ops.trial_gate: {decides: trial, opens: Stop}
+      dflash.ops.fleet_gate: {decides: trial, opens: Stop}
       run_once: true
       register: __next
 
-    - name: Stop and launch
-      ansible.builtin.import_tasks: tasks/restart.yml
+    - name: Stop
+      ansible.builtin.import_tasks: tasks/stop_phase.yml
+
+    - name: Launch
+      ansible.builtin.import_tasks: tasks/launch_phase.yml
 
     - name: Measure and judge
       ansible.builtin.import_tasks: tasks/judge.yml
@@ -28,8 +31,5 @@
     - name: Confirm what is kept
       ansible.builtin.import_tasks: tasks/confirm.yml
 
-    - name: Report and end, if it is kept and has passed
-      ansible.builtin.import_tasks: tasks/done.yml
-
-    - name: Otherwise bring back what ran before, and report
-      ansible.builtin.include_tasks: tasks/failed.yml
+    - name: Report, after bringing back what ran before unless the new run is kept
+      ansible.builtin.import_tasks: tasks/finish.yml

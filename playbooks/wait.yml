@@ -7,7 +7,7 @@
     ansible_pipelining: true
   tasks:
     - name: Read the settings
-      dflash.ops.job_settings: {report: wait}
+      dflash.ops.job_settings: {verb: wait}
       register: __job
 
     - name: Find the run
@@ -19,20 +19,19 @@
       when: __job.has_job
 
     - name: Begin to watch it
-      dflash.ops.job_watch:
-        name: "{{ __job.job_name | string }}"
-        state_dir: "{{ __job.job_state_dir | string }}"
-        log: "{{ __job.wait_for_log | string }}"
-        step: "{{ __job.job_step | string }}"
+      dflash.ops.job_call:
+        call: job_watch
+        options:
+          name: "{{ __job.job_name | string }}"
+          state_dir: "{{ __job.job_state_dir | string }}"
+          log: "{{ __job.wait_for_log | string }}"
+          step: "{{ __job.job_step | string }}"
         board: "{{ __job.board }}"
       when: __job.has_job
 
     - name: Wait
-      dflash.ops.fleet_watch: {playbook: wait}
+      dflash.ops.fleet_report: {part: live}
       run_once: true
 
     - name: Report
       ansible.builtin.import_tasks: tasks/report.yml
-
-    - name: Fail unless the wait got what it was for
-      dflash.ops.fleet_report: {verdict: true}

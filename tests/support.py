@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from plugins.module_utils._base._options import PRIVATE_CALLS
+from plugins.plugin_utils._calls._caller import checked
+
 ROOT = Path(__file__).resolve().parent.parent
 
 
@@ -34,6 +37,8 @@ def run_module(name, /, check=False, env=None, **options):
     """
     if isinstance(env, str):
         options["env"], env = env, None
+    if name in PRIVATE_CALLS:
+        name, options = "job_call", {"call": name, "options": json.dumps(checked(name, options), default=os.fspath)}
     arguments = {"ANSIBLE_MODULE_ARGS": {**options, "_ansible_check_mode": check}}
     done = subprocess.run(
         [sys.executable, "-m", f"plugins.modules.{name}"],

@@ -11,4 +11,4 @@
         board: "{{ __job.board }}"
   rescue:
     - name: Note the failure
-      dflash.ops.host_failure:
+      dflash.ops.fleet_report: {part: failure}

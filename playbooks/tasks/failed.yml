@@ -10,7 +10,9 @@
   ansible.builtin.import_tasks: waves.yml
 
 - name: Report
-  ansible.builtin.import_tasks: summary.yml
+  dflash.ops.fleet_report:
+  run_once: true
+  register: pivot_summary
 
 - name: Hook on failure
   ansible.builtin.import_tasks: run_hook.yml
@@ -19,5 +21,5 @@
     __files: "{{ pivot_summary.on_failure }}"
 
 - name: Fail the hosts that failed
-  dflash.ops.host_failure: {verdict: true}
+  dflash.ops.fleet_report: {part: exit}
   when: inventory_hostname in __plan.hosts

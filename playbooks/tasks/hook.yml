@@ -17,7 +17,7 @@
       register: __job
   rescue:
     - name: Note the failure
-      dflash.ops.host_failure:
+      dflash.ops.fleet_report: {part: failure}
 
 - name: See whether the hook has succeeded
   dflash.ops.fleet_gate:

@@ -11,10 +11,10 @@
       ansible.builtin.import_tasks: measure.yml
   rescue:
     - name: Note the failure
-      dflash.ops.host_failure:
+      dflash.ops.fleet_report: {part: failure}
 
 - name: Compare with the baseline
-  dflash.ops.trial_gate: {decides: verdict}
+  dflash.ops.fleet_gate: {decides: verdict}
   run_once: true
   register: __next
 
@@ -22,6 +22,6 @@
   ansible.builtin.import_tasks: note_verdict.yml
 
 - name: Give the verdict
-  dflash.ops.trial_gate: {decides: what_follows}
+  dflash.ops.fleet_gate: {decides: what_follows}
   run_once: true
   register: __next

@@ -7,5 +7,4 @@
       when: inventory_hostname in __files
   rescue:
     - name: Note the failure
-      dflash.ops.host_failure:
-        hook: "{{ __hook }}"
+      dflash.ops.fleet_report: {part: failure, hook: "{{ __hook }}"}

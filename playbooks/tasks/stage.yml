@@ -14,4 +14,4 @@
         rolespec_validate: false
   rescue:
     - name: Note the failure
-      dflash.ops.host_failure:
+      dflash.ops.fleet_report: {part: failure}

@@ -11,7 +11,7 @@
         board: "{{ __job.board }}"
   rescue:
     - name: Note the failure
-      dflash.ops.host_failure:
+      dflash.ops.fleet_report: {part: failure}
 
 - name: Decide again what to go back to
   dflash.ops.fleet_gate:

@@ -1,11 +1,14 @@
 ---
 - name: Decide whether the sweep goes on
-  dflash.ops.trial_gate: {decides: next_variant, opens: Stop}
+  dflash.ops.fleet_gate: {decides: next_variant, opens: Stop}
   run_once: true
   register: __next
 
-- name: Stop and launch
-  ansible.builtin.import_tasks: restart.yml
+- name: Stop
+  ansible.builtin.import_tasks: stop_phase.yml
+
+- name: Launch
+  ansible.builtin.import_tasks: launch_phase.yml
 
 - name: Measure and judge
   ansible.builtin.import_tasks: judge.yml

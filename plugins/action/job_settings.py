@@ -8,6 +8,7 @@ from typing import Any
 
 from ..plugin_utils._base import _workers
 from ..plugin_utils._calls._action import Action
+from ..plugin_utils._fleet._verbs import VERBS
 from ..plugin_utils._roles import _inputs, _watch
 
 _workers.prepare()  # Ansible imports this file in its main process.
@@ -15,7 +16,8 @@ _workers.prepare()  # Ansible imports this file in its main process.
 
 class ActionModule(Action):
     def act(self, options: dict[str, Any]) -> dict[str, Any]:
-        name = options.get("role") or options.get("report")
-        if name in _watch.REPORTS:
-            return _watch.begin(self, name, is_playbook="report" in options)
-        return _inputs.for_role(self, name) if name else _inputs.for_playbook(self)
+        if "verb" in options:
+            return _watch.begin(self, VERBS[options["verb"]], is_playbook=True)
+        if options.get("role") == "status":
+            return _watch.begin(self, VERBS["status"], is_playbook=False)
+        return _inputs.for_role(self, options["role"]) if "role" in options else _inputs.for_playbook(self)

@@ -12,7 +12,7 @@ author: [The dflash.ops maintainers]
 description:
   - Shows the current phase, progress on long waits, and the summary, in which hosts that agree share a row.
   - On a terminal, the phase and the progress are one line that changes in place.
-  - Every warning and every failure is shown, and so are the output of M(ansible.builtin.debug) and of C(--diff).
+  - Every warning and every failure is shown once, and so are the output of M(ansible.builtin.debug) and of C(--diff).
   - The command C(dfops) uses it.
 requirements:
   - Set C(stdout_callback = dflash.ops.brief) in C(ansible.cfg), or C(ANSIBLE_STDOUT_CALLBACK=dflash.ops.brief).
@@ -27,12 +27,12 @@ from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils._base._text import printable, some
-from ..plugin_utils._base._ansible_core import CoreCallback, Reported, reported
+from ..plugin_utils._base._ansible_core import CoreCallback, reported
 from ..plugin_utils._base._screen import Style
 from ..plugin_utils._reports._progress_line import ProgressLine
 
 _OURS = "dflash.ops."
-_ORDERS_OF_A_PHASE = ("stop", "bring_back", "waves", "measure")
+_REPORT = "dflash.ops.fleet_report"
 
 
 class CallbackModule(CoreCallback):
@@ -45,13 +45,16 @@ class CallbackModule(CoreCallback):
         self._line = ProgressLine(Display().display, sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
         self._failures: dict[str, list[str]] = {}
         """The hosts that have failed the current task, by the message."""
-        self._is_summed_up = False
+        self._held: list[tuple[str, str]] = []
+        """Failures that the summary may yet take over, each after its host."""
+        self._awaits_summary = self._is_summed_up = False
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         Style.brief = True
         Display().display = self._line.display
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
+        self._show_held()
         self._line.end()
         self._is_summed_up = False
 
@@ -69,9 +72,13 @@ class CallbackModule(CoreCallback):
         if done.task.action.startswith(_OURS):
             if "summary" in done.values:
                 self._is_summed_up = True
+                self._show_held()
                 self._line.end()
-            elif phase := _phase_opened(done):
+            elif phase := done.values.get("opens"):
+                self._awaits_summary = True
                 self._line.begin(phase)
+            elif done.task.action == _REPORT and done.task.args.get("part") == "failure":
+                self._held = [(host, message) for host, message in self._held if host != done.host]
         elif "results" not in done.values and self.wants_to_be_seen(result):
             Display().display(f"{done.host}: {printable(done.task.get_name())}: {self.dump(result)}")
 
@@ -103,7 +110,7 @@ class CallbackModule(CoreCallback):
         Display().warning("No host matches the play, so it was skipped.")
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
-        self._name_the_other_hosts()
+        self._show_held()
         self._line.end()
         if not self._is_summed_up:
             hosts = sorted(stats.processed)
@@ -114,26 +121,31 @@ class CallbackModule(CoreCallback):
         done = reported(result)
         self.show_warnings(result)
         is_ours = done.task.action.startswith(_OURS)
-        if is_ours and done.task.args.get("verdict") and self._is_summed_up:
+        if done.task.action == _REPORT and self._is_summed_up:
             return  # It only sets the exit status, for a failure that the summary has just shown.
         # Our modules say all in their message. The items of a loop have been shown one by one.
         is_all = "msg" in done.values and (is_ours or "results" in done.values)
         cause = printable(str(done.values["msg"]), 2000) if is_all else self.dump(result)
         message = f"{word}: {printable(done.task.get_name().rpartition(' : ')[2])}: {cause}"
+        if self._awaits_summary and word == "FAILED":
+            self._held.append((done.host, message))
+        else:
+            self._show(done.host, message)
+
+    def _show(self, host: str, message: str) -> None:
         hosts = self._failures.setdefault(message, [])
         if not hosts:
-            Display().display(f"{done.host}: {message}", color=constants.COLOR_ERROR)
-        hosts.append(done.host)
+            Display().display(f"{host}: {message}", color=constants.COLOR_ERROR)
+        hosts.append(host)
+
+    def _show_held(self) -> None:
+        for host, message in self._held:
+            self._show(host, message)
+        self._held, self._awaits_summary = [], False
+        self._name_the_other_hosts()
 
     def _name_the_other_hosts(self) -> None:
         for first, *others in dict.fromkeys(tuple(dict.fromkeys(hosts)) for hosts in self._failures.values()):
             if others:
                 Display().display(f"{some(others, 20)}: FAILED as {first} did", color=constants.COLOR_ERROR)
         self._failures = {}
-
-
-def _phase_opened(done: Reported) -> str | None:
-    """A gate names the phase after it, which takes place only if a host has orders."""
-    if done.task.action == "dflash.ops.fleet_plan":
-        return {"stop": "Stop", "clear": "Clear", "guard": "Guard"}.get(done.task.args["playbook"], "Stage")
-    return done.task.args.get("opens") if any(map(done.values.get, _ORDERS_OF_A_PHASE)) else None

@@ -31,7 +31,7 @@ ENTRIES = {
     "proxmox_pct_kill": ("_proxmox._container", "stop"),
     "shm_clean": ("_run._job_clean", "clean"),
 }
-"""The file and function that each module's ``main`` calls. As text, so that a call loads only its own."""
+"""The file and function behind each module and private call. As text, so that a call loads only its own."""
 
 
 def answer(module: str, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def answer(module: str, params: Mapping[str, Any], check: bool) -> dict[str, Any
     work = getattr(importlib.import_module(f".{file}", __package__), function)
     paths = {
         name: os.path.expanduser(os.path.expandvars(params[name]))
-        for name, option in _options.SPECS[module].items()
+        for name, option in _options.spec(module).items()
         if option["type"] == "path" and params[name]
     }
     return _boundary.outcome(work, {**params, **paths}, check)

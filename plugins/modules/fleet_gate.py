@@ -10,12 +10,15 @@ version_added: 1.1.0
 author: [The dflash.ops maintainers]
 description:
   - Reads every host's outcome, and returns orders by host. After a failure there are none but for the way back.
-  - It runs on the controller. It is private to the collection, and may change in any release.
+  - It is private to the collection, and may change in any release.
 extends_documentation_fragment:
   - dflash.ops.attributes
 options:
+  begins:
+    description: The verb whose playbook is beginning. The gate then finds its hosts, their waves and their ranks.
+    type: str
   decides:
-    description: The question to answer. Without one, the last orders stand while all is well.
+    description: The question to answer. Without one, the last orders stand as long as no host has failed.
     type: str
   opens:
     description: The phase that follows, as the summary names it.
@@ -23,24 +26,10 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Decide what each host does next
-  dflash.ops.fleet_gate:
-    decides: restart
-    opens: Stop
+- name: Decide whether to restart
+  dflash.ops.fleet_gate: {decides: restart, opens: Stop}
   run_once: true
+  register: __next
 """
 
-RETURN = r"""
-all_well:
-  description: Whether no host has failed.
-  returned: success
-  type: bool
-stop:
-  description: What the stop role is to do on each host.
-  returned: success
-  type: dict
-waves:
-  description: What the launch role is to do in each wave.
-  returned: success
-  type: list
-"""
+RETURN = ""

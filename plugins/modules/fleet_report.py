@@ -5,29 +5,34 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_report
-short_description: Print the report (private)
+short_description: Report on all hosts at once (private)
 version_added: 1.1.0
 author: [The dflash.ops maintainers]
 description:
-  - Prints what was read for status, logs, wait, history or diff, as one report for all hosts.
-  - It runs on the controller. It is private to the collection, and may change in any release.
+  - A host that fails stays in the play until the report is out, so that it can be rolled back and shown.
+  - It is private to the collection, and may change in any release.
 extends_documentation_fragment:
   - dflash.ops.attributes
 options:
-  verdict:
-    description: Fail this host if it is not well, after printing the report if that is still to do.
-    type: bool
+  part:
+    description:
+      - V(summary) prints, writes and publishes the report.
+      - V(live) listens to the hosts of C(logs) or C(wait) until that is over.
+      - V(failure) notes this host's failure for the report.
+      - V(exit) fails this host if it is to fail.
+      - V(status) is the summary and the exit of the role C(status), which has no task that runs once.
+    type: str
+    choices: [summary, live, failure, exit, status]
+    default: summary
+  hook:
+    description: The hook that has failed, if it was one.
+    type: str
 """
 
 EXAMPLES = r"""
-- name: Print the report
+- name: Report
   dflash.ops.fleet_report:
-    verdict: true
+  run_once: true
 """
 
-RETURN = r"""
-summary:
-  description: Without O(verdict), the report, as text and as data.
-  returned: success
-  type: dict
-"""
+RETURN = ""

@@ -17,45 +17,8 @@ description:
   - It never signals a holder and changes nothing.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.hide
-  - dflash.ops.job.board
+  - dflash.ops.options.gpu_free_check
 requirements: [nvidia-smi]
-options:
-  gpus:
-    description:
-      - Indices or UUIDs as C(nvidia-smi) on the host shows them, in a list or as text such as V(5,6,7) or V(5-7).
-      - Unset or V(all) is every GPU. With V([]), C(nvidia-smi) is not run. A GPU that does not exist fails the task.
-    type: raw
-  max_used_mib:
-    description: The memory in MiB that may stay in use on each GPU, for a display or an MPS server.
-    type: int
-    default: 512
-  timeout:
-    description: Seconds to wait. With V(0) the GPUs are read once. A call of C(nvidia-smi) may take 30 seconds.
-    type: float
-    default: 60
-  cuda_probe:
-    description:
-      - Once the GPUs read free, create a CUDA context on each and write to 16 MiB of its memory, within 60 seconds.
-      - It needs only the driver's C(libcuda.so.1), leaves no memory in use, and is left out in check mode.
-    type: bool
-    default: false
-  processes_only:
-    description:
-      - Judge by the process list alone, for GPUs whose memory use C(nvidia-smi) cannot give (MIG, unified memory).
-      - It also suits those that go on counting memory after its process has gone (GH200, GB200).
-      - That list lacks the processes of other containers, so a GPU that one of them uses then passes.
-    type: bool
-    default: false
-  nvidia_smi:
-    description: The path of C(nvidia-smi), if it is not on the C(PATH).
-    type: path
-  wait:
-    description: Return after about this many seconds, with RV(done=false) and RV(resume) if O(timeout) has not run out.
-    type: float
-  resume:
-    description: The RV(resume) of an unfinished call, to carry on with the same deadline.
-    type: float
 seealso:
   - module: dflash.ops.process_kill
   - module: dflash.ops.proxmox_gpu_info
@@ -135,7 +98,7 @@ from ..module_utils._gpu import _gpus
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["gpu_free_check"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("gpu_free_check"), supports_check_mode=True)
     _boundary.finish(module, _gpus.check_free)
 
 

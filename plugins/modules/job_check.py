@@ -11,25 +11,12 @@ author: [The dflash.ops maintainers]
 description:
   - Checks that the command's program, script or module exists, that the GPUs can be read, and that no other process has
     the job's port. It also says how the job that runs now differs from the one described.
-  - It checks that the release's files that the job uses compile, and that its interpreter has the modules that they
-    must import.
+  - It checks that the release's files compile, by the rule of M(dflash.ops.job_release), and that the job's
+    interpreter has the modules that they must import.
   - It judges the staged release, or with O(from_run) that run's.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.board
-  - dflash.ops.job
-  - dflash.ops.job.pivot
-  - dflash.ops.job.run
-  - dflash.ops.job.guard
-  - dflash.ops.job.from_run
-  - dflash.ops.job.checks
-options:
-  take_over:
-    description:
-      - Check nothing, but take the job over for O(pivot), even from one that is under way. It returns only RV(runs),
-        RV(owed) and RV(pivot), which the other pivot can then no longer change.
-    type: bool
-    default: false
+  - dflash.ops.options.job_check
 """
 
 EXAMPLES = r"""
@@ -64,20 +51,6 @@ runs:
   returned: success
   type: list
   elements: dict
-owed:
-  description: The runs, by C(job) and C(id), that an unfinished pivot stopped.
-  returned: success
-  type: list
-  elements: dict
-pivot:
-  description:
-    - The pivot that has the job now, or null. One that is under way keeps it until the next stop, or O(take_over).
-  returned: success
-  type: str
-staged:
-  description: What M(dflash.ops.job_start) would use. Its content is private.
-  returned: success
-  type: dict
 obstacles:
   description:
     - What would make the stop fail. C(forbidden) names processes that this user may not signal. Beside a hand-started
@@ -113,7 +86,7 @@ from ..module_utils._guard import _main  # noqa: F401 - Ansible ships what is im
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["job_check"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("job_check"), supports_check_mode=True)
     _boundary.finish(module, _launch_checks.check_host)
 
 

@@ -14,85 +14,7 @@ description:
   - Where a job has printed a value of its environment, the result has C(<NAME>) in its place.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.board
-  - dflash.ops.job
-options:
-  runs:
-    description: How many runs to describe, at most.
-    type: int
-    default: 1
-  run:
-    description:
-      - Describe only the run with this id, or else those with this label. V(current) is the newest run.
-      - The task fails if the record of the run with that id, or of the current run, cannot be read.
-    type: str
-  lines:
-    description: How many of the last lines of each run's log to return. At most its last 4 MiB are read.
-    type: int
-    default: 0
-  metrics:
-    description:
-      - Regexes by name, searched for in every line of each run's log. This reads the whole log.
-      - The value is the first group that matched, or with no group the last number in the match.
-    type: dict
-    default: {}
-  step:
-    description: A regex for the step. A value's position is then the last step named up to its line.
-    type: str
-    version_added: 1.1.0
-  warmup:
-    description: Also return each metric's C(windows), which begin after this position.
-    type: int
-    version_added: 1.1.0
-  known:
-    description: The C(stamp) of each run whose metrics you have from an earlier call. Those logs are not read again.
-    type: list
-    elements: str
-    default: []
-    version_added: 1.1.0
-  lineage:
-    description:
-      - Private. Lists what a rollback chooses from, other jobs' runs included. The text is a salt for comparing runs.
-    type: str
-    version_added: 1.1.0
-  ids:
-    description: Private. Describe just the runs with these ids, which are given oldest first.
-    type: list
-    elements: str
-    default: []
-    version_added: 1.1.0
-  status:
-    description: Also return RV(status). The options below apply only to that.
-    type: bool
-    default: false
-  gpus:
-    description: The GPUs to read, as indices or UUIDs. All by default, and V([]) for none.
-    type: raw
-  nvidia_smi:
-    description: The path of C(nvidia-smi), if it is not on the C(PATH).
-    type: path
-  shm_path:
-    description: A folder on the file system of the job's shared memory.
-    type: str
-    default: /dev/shm
-  programs:
-    description: Hand-started programs to list, matched as by M(dflash.ops.process_kill).
-    type: list
-    elements: str
-    default: []
-  regexes:
-    description: Hand-started command lines to list, likewise.
-    type: list
-    elements: str
-    default: []
-  users:
-    description: Other users whose processes may match.
-    type: list
-    elements: str
-    default: []
-  env:
-    description: A mapping of values to hide in the command lines of those processes, besides the current run's own.
-    type: raw
+  - dflash.ops.options.job_info
 """
 
 EXAMPLES = r"""
@@ -293,11 +215,6 @@ clock:
   returned: success
   type: float
   version_added: 1.1.0
-owed:
-  description: The runs that an unfinished play stopped, each with C(job), C(id) and the playbook that it was C(by).
-  returned: success
-  type: list
-  elements: dict
 hints:
   description: The task's warnings, as data.
   returned: success
@@ -312,7 +229,7 @@ from ..module_utils._run import _reporting
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["job_info"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("job_info"), supports_check_mode=True)
     _boundary.finish(module, _reporting.report)
 
 

@@ -14,29 +14,7 @@ description:
     output.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.board
-  - dflash.ops.job
-  - dflash.ops.job.pivot
-options:
-  paths:
-    description: Files or folders. A relative path starts in the home folder.
-    type: list
-    elements: str
-    default: []
-  reason:
-    description: Why the output is worthless. A new reason sets the same path aside again.
-    type: str
-    default: ""
-  state:
-    description:
-      - V(returned) brings back all that was set aside from O(since) on. What has appeared in its place is set aside.
-      - V(aside_again) undoes what V(returned) did under the same O(pivot).
-    type: str
-    choices: [aside, returned, aside_again]
-    default: aside
-  since:
-    description: The id of a run or a pivot.
-    type: str
+  - dflash.ops.options.job_set_aside
 """
 
 EXAMPLES = r"""
@@ -67,7 +45,7 @@ from ..module_utils._state import _set_aside
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["job_set_aside"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("job_set_aside"), supports_check_mode=True)
     _boundary.finish(module, _set_aside.apply)
 
 

@@ -14,30 +14,7 @@ description:
     port is taken, the task fails and names it.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.board
-  - dflash.ops.job
-  - dflash.ops.job.pivot
-  - dflash.ops.job.run
-  - dflash.ops.job.guard
-  - dflash.ops.job.from_run
-  - dflash.ops.job.wait
-options:
-  run:
-    description: An id for the new run, to give it the same on every host. The default is made from the time.
-    type: str
-  staged:
-    description:
-      - The C(staged) that M(dflash.ops.job_release) returned, to start that even if more has been staged since.
-    type: dict
-  restage:
-    description: With O(from_run), also make that run's release the staged one, as a rollback does.
-    type: bool
-    default: false
-    version_added: 1.1.0
-  origin:
-    description: Who starts the run and how, for its history. The roles give C(user), C(by) and C(awx_job).
-    type: dict
-    default: {}
+  - dflash.ops.options.job_start
 """
 
 EXAMPLES = r"""
@@ -99,7 +76,7 @@ from ..module_utils._run import _launching
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["job_start"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("job_start"), supports_check_mode=True)
     _boundary.finish(module, _launching.start)
 
 

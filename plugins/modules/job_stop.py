@@ -16,51 +16,8 @@ description:
   - Only O(jobs) selects managed runs, so list O(name) there to stop the job itself.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.hide
-  - dflash.ops.job.pivot
+  - dflash.ops.options.job_stop
   - dflash.ops.stopping
-  - dflash.ops.stopping.notes
-options:
-  name:
-    description: The job in whose state folder the notes are kept.
-    type: str
-    required: true
-  host:
-    default: localhost
-  state_dir:
-    description: The folder with the jobs' state. Runs under another folder are not selected.
-    default: ~/dflash-ops
-  shm_patterns:
-    description: Globs of shared memory to remove.
-    type: list
-    elements: str
-    default: []
-  gpus:
-    description: The GPUs to prove free. Unset is all, and V([]) is none.
-    type: raw
-  gpu_max_used_mib:
-    description: The memory that may stay in use on each GPU.
-    type: int
-    default: 512
-  gpu_timeout:
-    description: Seconds to wait for free GPUs.
-    type: float
-    default: 60
-  gpu_processes_only:
-    description: Judge the GPUs by their process lists alone.
-    type: bool
-    default: false
-  cuda_probe:
-    description: Also create a CUDA context on each GPU and allocate.
-    type: bool
-    default: false
-  nvidia_smi:
-    description: The path of C(nvidia-smi), if it is not on the C(PATH).
-    type: path
-  prepare_only:
-    description: Only take the notes, and return RV(resume). This comes before M(dflash.ops.proxmox_pct_kill).
-    type: bool
-    default: false
 """
 
 EXAMPLES = r"""
@@ -112,7 +69,7 @@ from ..module_utils._run import _job_stop
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["job_stop"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("job_stop"), supports_check_mode=True)
     _boundary.finish(module, _job_stop.stop)
 
 

@@ -14,18 +14,7 @@ description:
     have 10 seconds to answer.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.hide
-  - dflash.ops.job.board
-  - dflash.ops.job
-  - dflash.ops.job.pivot
-  - dflash.ops.job.wait
-options:
-  run:
-    description: The run's id. The default is the newest run.
-    type: str
-  resume:
-    description: The RV(resume) of an unfinished call, which saves searching the log again.
-    type: dict
+  - dflash.ops.options.job_wait
 """
 
 EXAMPLES = r"""
@@ -88,7 +77,7 @@ from ..module_utils._run import _waiting
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["job_wait"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("job_wait"), supports_check_mode=True)
     _boundary.finish(module, _waiting.wait_for_job)
 
 

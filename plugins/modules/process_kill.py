@@ -15,21 +15,8 @@ version_added: 1.0.0
 author: [The dflash.ops maintainers]
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.hide
-  - dflash.ops.job.board
-  - dflash.ops.job.pivot
+  - dflash.ops.options.process_kill
   - dflash.ops.stopping
-  - dflash.ops.stopping.notes
-options:
-  left_by:
-    description:
-      - The RV(left_by) of an unfinished call, which saves looking again.
-      - Without O(name), give an empty mapping to get RV(left_by) all the same.
-    type: dict
-  prepare_only:
-    description: With O(name), only take the notes, and return RV(resume) for M(dflash.ops.proxmox_pct_kill).
-    type: bool
-    default: false
 seealso:
   - module: dflash.ops.proxmox_pct_kill
 """
@@ -149,7 +136,7 @@ from ..module_utils._run import _job_kill
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["process_kill"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("process_kill"), supports_check_mode=True)
     _boundary.finish(module, _job_kill.kill)
 
 

@@ -15,18 +15,8 @@ description:
   - It changes nothing, and runs nothing inside a container.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.hide
+  - dflash.ops.options.proxmox_gpu_info
 requirements: [nvidia-smi and pct on the node]
-options:
-  uuids:
-    description:
-      - The GPUs to report, or all if unset. A GPU that does not exist fails the task.
-      - Indices are refused, since a GPU's index in a container may differ from that on the node.
-    type: list
-    elements: str
-  nvidia_smi:
-    description: The path of C(nvidia-smi) on the node, if it is not on the C(PATH).
-    type: path
 seealso:
   - module: dflash.ops.gpu_free_check
 """
@@ -88,7 +78,7 @@ from ..module_utils._proxmox import _gpu_node
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["proxmox_gpu_info"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("proxmox_gpu_info"), supports_check_mode=True)
     _boundary.finish(module, _gpu_node.report)
 
 

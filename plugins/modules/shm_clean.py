@@ -15,42 +15,7 @@ description:
   - Never follows a link or enters another mount. A link that matches is itself removed.
 extends_documentation_fragment:
   - dflash.ops.attributes
-  - dflash.ops.job.hide
-  - dflash.ops.job.board
-  - dflash.ops.job.pivot
-options:
-  patterns:
-    description:
-      - Globs, either relative to O(path) or absolute and inside it, so V(dflash_shard_*) and V(/dev/shm/dflash_shard_*)
-        mean the same. As in a shell, a wildcard matches neither a slash nor a leading dot.
-      - A pattern must spell out at least one letter or digit, which rules out V(*), and may not contain V(..).
-      - With an empty list the module only reports the space.
-    type: list
-    elements: str
-    required: true
-  path:
-    description:
-      - The folder to clean. It must be on a memory file system (tmpfs, ramfs or hugetlbfs) and not behind a link.
-      - If it does not exist yet, there is nothing to clean.
-    type: path
-    default: /dev/shm
-  left_by:
-    description:
-      - The C(left_by) of M(dflash.ops.process_kill). What libraries such as PyTorch, NCCL, SGLang and vLLM left of
-        that job in C(/dev/shm) is then removed too, with no pattern.
-      - So are the System V segments that the job made and had attached, unless another process has them attached.
-    type: dict
-  name:
-    description: The job whose stop this finishes, so that the kill's notes are removed. O(pivot) applies only with it.
-    type: str
-  host:
-    description: The inventory host whose job that is. A task's own is filled in.
-    type: str
-    default: localhost
-  state_dir:
-    description: The folder with that job's state.
-    type: str
-    default: ~/dflash-ops
+  - dflash.ops.options.shm_clean
 notes:
   - Holders in other containers, and those of other users, are found by asking the kernel for a write lease, which takes
     the file's owner or C(CAP_LEASE). Without one, only holders that C(/proc) shows are found, and another user's entry
@@ -126,7 +91,7 @@ from ..module_utils._run import _job_clean
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec=_options.SPECS["shm_clean"], supports_check_mode=True)
+    module = AnsibleModule(argument_spec=_options.spec("shm_clean"), supports_check_mode=True)
     _boundary.finish(module, _job_clean.clean)
 
 

@@ -23,6 +23,7 @@ _OURS = [
     option("--print", "only_print", None, "Print the ansible-playbook call, and do not run it."),
 ]
 _MORE = "Ansible's options for connecting and becoming root work too, such as -u, -b and --forks."
+_JSON_START = json.dumps(_verdict.MARK, indent=2).removesuffix("\n}")
 _ONLY_LISTING = ("list_hosts", "list_tasks", "syntax_check")
 
 
@@ -98,10 +99,12 @@ def _play(name: str, verb: Verb, /, as_json: bool, only_print: bool, **values: A
     with tempfile.TemporaryDirectory(prefix="dfops-") as folder:
         file, check = Path(folder, "summary.json"), bool(values["check"])
         _verdict.prepare(file, name, check)
+        if as_json:  # At once, since the output may go to a file in the source, which must not be taken for code.
+            click.echo(_JSON_START, nl=False)
         ending = call.run(file, keep_off_stdout=as_json)
         summary = _verdict.read(file, name, check)
     if as_json:
-        _print_json(summary)
+        click.echo(_as_json(summary).removeprefix(_JSON_START))
     if ending.interrupted_by:
         return 128 + ending.interrupted_by
     return 0 if only_lists and ending.status == 0 else _verdict.exit_code(summary)
@@ -130,8 +133,8 @@ def _add_verbs() -> None:
         dfops.add_command(kind(name, callback=partial(_play, name, verb), params=[*verb.parameters, *shared], **about))
 
 
-def _print_json(summary: _verdict.Summary) -> None:
-    click.echo(json.dumps(summary, indent=2))
+def _as_json(summary: _verdict.Summary) -> str:
+    return json.dumps({**_verdict.MARK, **summary}, indent=2)
 
 
 def _check_encoding(words: list[str]) -> None:
@@ -148,7 +151,7 @@ def main() -> NoReturn:
     except click.ClickException as error:
         error.show()
         if "--json" in words[: words.index("--") if "--" in words else None]:
-            _print_json(_verdict.without_a_play("refused", error.format_message()))
+            click.echo(_as_json(_verdict.without_a_play("refused", error.format_message())))
         code = _verdict.CODES["refused"]
     except click.Abort:
         code = 130

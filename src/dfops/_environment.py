@@ -38,6 +38,7 @@ def additions(folder: Path, brief: bool, may_prompt: bool, any_inventory: bool =
     added = {name: value for name, value in defaults.items() if name not in os.environ}
     # Ours comes first, since another version of it may be installed. Hooks may need the user's other collections.
     added["ANSIBLE_COLLECTIONS_PATH"] = f"{_own_collections()}:{_users_collections(config, file)}"
+    added["DFLASH_OPS_CALLER"] = "dfops"  # Messages then name its verbs, not playbooks.
     return added if may_prompt else {**added, **dict.fromkeys(_PROMPTS, "false")}
 
 

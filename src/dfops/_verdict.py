@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From a play's summary to the exit code. docs/dfops.md lists the codes, and docs/summary.md has the keys."""
+"""From a play's summary to the exit code. docs/summary.md lists the codes and the keys."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ Summary = dict[str, Any]
 # Python exits with 1 when it crashes, and click with 2 for a wrong command line.
 CODES = {"well": 0, "needs_attention": 1, "refused": 2, "brought_back": 3}
 NOT_KEPT = 4
+MARK = {"generator": "dflash.ops"}
+"""A file that begins with it is not shipped."""
 
 
 def without_a_play(outcome: str, headline: str, playbook: str | None = None, check: bool = False) -> Summary:

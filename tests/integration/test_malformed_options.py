@@ -8,7 +8,7 @@ from support import run_module
 
 from plugins.module_utils import _engine
 from plugins.module_utils._base._errors import OpsError
-from plugins.module_utils._base._options import SPECS
+from plugins.module_utils._base._options import MODULES, spec
 from plugins.plugin_utils._calls._caller import checked
 
 SCALARS = [
@@ -57,11 +57,11 @@ def _own_home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("module", SPECS)
+@pytest.mark.parametrize("module", MODULES)
 def test_no_option_ends_in_a_traceback(module):
     assert answer("job_start", {**RUN, "run": "first"})["done"]
     tracebacks = {}
-    for name, option in SPECS[module].items():
+    for name, option in spec(module).items():
         if module == "job_start" and name in ("board", "programs", "regexes", "users", "jobs", "shm_patterns"):
             continue  # A start is slow, and job_check hands these to the same code.
         for value in [*SCALARS, *(NESTED if option["type"] in ("raw", "list", "dict") else [{}])]:

@@ -11,7 +11,7 @@ import yaml
 from support import ROOT
 
 from plugins.lookup import still_waiting
-from plugins.module_utils._base._options import SPECS
+from plugins.module_utils._base._options import MODULES
 
 _JINJA = jinja2.Environment(undefined=jinja2.ChainableUndefined)
 _PLAYS = itertools.count()
@@ -32,6 +32,8 @@ def _expression(text):
 
 
 def _template(value, variables):
+    if isinstance(value, dict):
+        return {key: _template(item, variables) for key, item in value.items()}
     if isinstance(value, str) and value.startswith("{{"):
         return _expression(value[2:-2])(**variables)
     return value
@@ -41,7 +43,7 @@ def _template(value, variables):
 def _action_class(name):
     """The real action, with plain values in place of what ansible-core would give it."""
     with mock.patch("plugins.plugin_utils._base._workers.prepare"):
-        real = importlib.import_module(f"plugins.action.{'module_call' if name in SPECS else name}").ActionModule
+        real = importlib.import_module(f"plugins.action.{'job_call' if name in MODULES else name}").ActionModule
 
     class Action(real):
         task = play_id = extra_variables = None
@@ -114,7 +116,7 @@ class Play:
             return self._include(task, due, parents[:-1], folder / options)
         if name == "meta" and due:
             raise _EndOfPlay
-        return [host for host in due if name != "set_stats" and self._fails(name, options or {}, host, parents)]
+        return [host for host in due if self._fails(name, options or {}, host, parents)]
 
     def _include(self, task, hosts, parents, path):
         failed = []
@@ -127,7 +129,7 @@ class Play:
 
     def _fails(self, name, options, host, parents):
         task, variables = parents[-1], self.variables_of(host, parents)
-        given = {key: _template(value, variables) for key, value in options.items()}
+        given = _template(options, variables)
         result = _action_class(name)(self, host, variables, given).outcome()
         for each in self._hosts if task.get("run_once") else [host]:
             self._registered[each][task.get("register", "__unused")] = result

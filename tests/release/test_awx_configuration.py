@@ -8,7 +8,7 @@ from distribution import run
 from lab.awx_api import offered_as_playbook
 from support import ROOT
 
-from plugins.plugin_utils._settings._variables import VARIABLES
+from plugins.module_utils._base._settings import SETTINGS
 
 KINDS = ("projects", "inventories", "inventory_sources", "templates", "workflows")
 WITHOUT_A_TEMPLATE = ("launch",)
@@ -92,7 +92,7 @@ def test_no_question_can_override_the_inventory_unanswered(surveys):
 
 def test_every_answer_is_a_variable_that_the_roles_take_as_text(surveys):
     asked = {question["variable"] for survey in surveys for question in survey["spec"]}
-    assert asked <= set(VARIABLES)
+    assert asked <= set(SETTINGS)
     for file in ROOT.glob("roles/*/meta/argument_specs.yml"):
         options = yaml.safe_load(file.read_text())["argument_specs"]["main"]["options"]
         assert all(options[name]["type"] == "raw" for name in asked & set(options))

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from support import ROOT
 
-from plugins.module_utils._base._options import SPECS
+from plugins.module_utils._base._options import MODULES, PRIVATE_CALLS
 from plugins.module_utils._engine import ENTRIES
 
 # Top floor first. Packages on one floor do not import each other.
@@ -73,6 +73,7 @@ def test_only_one_file_uses_private_names_of_ansible_core():
 def test_a_cheap_call_and_an_ordinary_one_run_the_same_function():
     routed = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
     modules = {file.stem: file.read_text() for file in PLUGINS.glob("modules/*.py") if "def main(" in file.read_text()}
-    assert set(routed) == set(ENTRIES) == set(SPECS) == set(modules)
-    for name, (file, function) in ENTRIES.items():
+    assert {*routed, *PRIVATE_CALLS} == set(ENTRIES) == set(MODULES)
+    for name in routed:
+        file, function = ENTRIES[name]
         assert f"_boundary.finish(module, {file.partition('.')[2]}.{function})" in modules[name]

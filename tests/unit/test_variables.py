@@ -1,17 +1,19 @@
 """The page, the argument specs, the defaults and the code that reads the variables all agree."""
 
-import re
-
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from support import ROOT
 
-from plugins.plugin_utils._settings._variables import VARIABLES, Settings
+import dfops._verbs
+from plugins.module_utils._base._guard_settings import GuardSettings
+from plugins.module_utils._base._options import MODULES
+from plugins.module_utils._base._settings import SETTINGS, options_of
+from plugins.plugin_utils._fleet._verbs import VERBS
+from plugins.plugin_utils._settings._variables import Settings
 from tools import generate_docs
 
 ROLES = sorted(role.name for role in (ROOT / "roles").iterdir())
-SECRET = {"launch_env", "launch_env_extra"}
 
 
 def spec(role):
@@ -28,29 +30,26 @@ def test_the_generated_files_are_up_to_date():
     assert not stale, "run `make docs`"
 
 
-def test_the_page_lists_every_variable_once():
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/variables.md").read_text(), re.MULTILINE)
-    assert sorted(listed) == sorted(VARIABLES)
-
-
-@pytest.mark.parametrize("role", ROLES)
-def test_a_spec_has_the_variables_of_its_role_with_their_defaults(role):
-    options = spec(role)["options"]
-    assert {name for name in VARIABLES if name.startswith(f"{role}_")} - SECRET <= set(options) <= set(VARIABLES)
-    for name, option in options.items():
-        assert option.get("default") == VARIABLES[name][1] or not ("default" in option or VARIABLES[name][1]), name
-
-
 @pytest.mark.parametrize("role", ROLES)
 def test_a_role_has_only_defaults_of_its_own_that_change_nothing(role):
     """Ansible shows an imported role's defaults to the whole play."""
     with_defaults, without = Settings(defaults(role).get), Settings({}.get)
     assert all(name.startswith(f"{role}_") for name in defaults(role))
-    assert {name: with_defaults[name] for name in VARIABLES} == {name: without[name] for name in VARIABLES}
+    assert {name: with_defaults[name] for name in SETTINGS} == {name: without[name] for name in SETTINGS}
 
 
 @pytest.mark.parametrize("role", ROLES)
-@pytest.mark.parametrize("value", ["", None, "30", 30, 0.5, "No", False, "5,6,7", [5, 6], {"a": "b"}])
-def test_a_spec_leaves_the_checking_of_values_to_the_role(role, value):
-    options = spec(role)["options"]
+@pytest.mark.parametrize("value", ["", None, "30", 30, 0.5, "No", "5,6,7"])
+def test_a_spec_lets_blanks_and_typed_text_through_to_the_role(role, value):
+    options = {name: option for name, option in spec(role)["options"].items() if not option.get("required")}
     assert ArgumentSpecValidator(options).validate(dict.fromkeys(options, value)).error_messages == []
+
+
+def test_a_row_names_only_modules_and_readers_that_exist():
+    assert {module for row in SETTINGS.values() for module in row.options} <= {*MODULES, "guard"}
+    assert {reader for row in SETTINGS.values() for reader in row.also_read_by.split()} <= set(VERBS)
+    assert set(options_of("guard")) == set(GuardSettings._fields)
+
+
+def test_each_verb_has_a_playbook_and_a_command():
+    assert set(VERBS) == {file.stem for file in ROOT.glob("playbooks/*.yml")} == set(dfops._verbs.VERBS)

@@ -39,8 +39,11 @@ def unforeseen(error: Exception) -> dict[str, Any]:
 
 
 def finish(module: Any, work: Work) -> None:
-    """End an AnsibleModule with the outcome."""
-    result = outcome(work, module.params, module.check_mode)
+    report(module, outcome(work, module.params, module.check_mode))
+
+
+def report(module: Any, result: dict[str, Any]) -> None:
+    """End an AnsibleModule with an outcome."""
     for warning in result.pop("warnings"):
         module.warn(warning)
     (module.fail_json if result.pop("failed", False) else module.exit_json)(**result)

@@ -6,6 +6,8 @@ from __future__ import annotations
 
 from typing import Any, Mapping, NamedTuple, Sequence
 
+from ._settings import DEFAULTS
+
 SWITCHES = {
     **{name: f"guard_{name}" for name in ("restarts", "progress", "stall", "fail_log", "limits")},
     **{name: f"guard_{name}" for name in ("notify_url", "notify_command", "heartbeat_url")},
@@ -17,29 +19,29 @@ SWITCHES = {
 class GuardSettings(NamedTuple):
     """The guard_* variables, and then those of the stop_* variables that a restart goes by."""
 
-    restarts: int = 0
+    restarts: int = DEFAULTS["guard_restarts"]
     progress: str | None = None
     stall: float | None = None
     fail_log: Sequence[str] = ()
     limits: Mapping[str, Mapping[str, Any]] = {}
     """For each metric, its ``regex``, and its ``min`` and ``max`` if it has them."""
-    window: int = 20
-    action: str = "alert"
+    window: int = DEFAULTS["guard_window"]
+    action: str = DEFAULTS["guard_action"]
     notify_url: str | None = None
     notify_command: str | None = None
     heartbeat_url: str | None = None
     time_limit: float | None = None
 
-    signal: str = "TERM"
-    grace: float = 40
-    timeout: float = 120
+    signal: str = DEFAULTS["stop_signal"]
+    grace: float = DEFAULTS["stop_grace"]
+    timeout: float = DEFAULTS["stop_timeout"]
     whole_tree: bool = False
     programs: Sequence[str] = ()
     regexes: Sequence[str] = ()
     users: Sequence[str] = ()
-    shm_path: str = "/dev/shm"
-    gpu_max_used_mib: int = 512
-    gpu_timeout: float = 60
+    shm_path: str = DEFAULTS["stop_shm_path"]
+    gpu_max_used_mib: int = DEFAULTS["stop_gpu_max_used_mib"]
+    gpu_timeout: float = DEFAULTS["stop_gpu_timeout"]
     gpu_processes_only: bool = False
     cuda_probe: bool = False
     nvidia_smi: str | None = None

@@ -17,9 +17,13 @@ CALLER_VARIABLE = "DFLASH_OPS_CALLER"
 """dfops sets it for Ansible, and every call passes it on to its host."""
 
 
+def is_under_dfops() -> bool:
+    return os.environ.get(CALLER_VARIABLE) == "dfops"
+
+
 def command(verb: str) -> str:
     """What the reader of a message would type."""
-    return f"dfops {verb}" if os.environ.get(CALLER_VARIABLE) == "dfops" else f"{verb}.yml"
+    return f"dfops {verb}" if is_under_dfops() else f"{verb}.yml"
 
 
 def check_job_name(name: str) -> str:

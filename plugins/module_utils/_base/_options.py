@@ -1,216 +1,213 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Every module's argument spec. The controller checks a task against the same one that the module uses."""
+"""Every module's options: those from the table of settings, and the others, which are here.
+
+The controller checks a task against the same spec that the module uses, and ansible-doc shows the same too.
+"""
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from functools import lru_cache
+from typing import Any, Dict
 
-Options = Mapping[str, Mapping[str, Any]]
+from ._setting_row import Setting
+from ._settings import options_of
 
-STATE_DIR = "~/dflash-ops"
+Options = Dict[str, Dict[str, Any]]
 
-_TEXT = {"type": "str"}
-_LIST = {"type": "list", "elements": "str", "default": []}
-_OFF = {"type": "bool", "default": False}
-_SHM_PATH = {"type": "str", "default": "/dev/shm"}
-_BOARD: Options = {"board": {"type": "dict"}, "order": {"type": "dict"}}
-_GPUS: Options = {"gpus": {"type": "raw"}, "nvidia_smi": {"type": "path"}}
-_PATTERNS: Options = {"programs": _LIST, "regexes": _LIST, "users": _LIST}
-_JOB: Options = {
-    "name": {"type": "str", "required": True},
-    "host": {"type": "str", "default": "localhost"},
-    "state_dir": {"type": "str", "default": STATE_DIR},
+PRIVATE_CALLS = ("job_diff", "job_guard", "job_measure", "job_verdict", "job_watch", "log_fetch", "log_follow")
+"""These have no module of their own, but go through job_call."""
+
+_EMPTY = {"list": [], "dict": {}, "bool": False}
+_PRIVATE = "Private to the collection."
+
+
+def _option(kind: str, about: str = _PRIVATE, **more: Any) -> dict[str, Any]:
+    elements = {"elements": "str"} if kind == "list" else {}
+    return {"type": kind, "description": about, "default": _EMPTY.get(kind), **elements, **more}
+
+
+def _token(about: str = _PRIVATE) -> dict[str, Any]:
+    """What an earlier call has returned."""
+    return _option("dict", about, default=None)
+
+
+_BOARD = {"board": _token()}
+_HOST = {
+    "host": _option(
+        "str",
+        "The inventory host whose job it is, where hosts share a machine. A task's own is filled in.",
+        default="localhost",
+    )
 }
-_CHANGE: Options = {**_JOB, "pivot": _TEXT}
-_WAIT: Options = {
-    "pivot_job": _TEXT,
-    "peer_logged": _OFF,
-    "nvidia_smi": {"type": "path"},
-    "wait": {"type": "float"},
-    "confirm": {"type": "bool", "default": True},
-    "run": _TEXT,
-}
-_ENV: Options = {"env": {"type": "raw", "no_log": True}}
-_GUARD: Options = {"guard": {"type": "raw", "no_log": True}}
-_RUN: Options = {
+_PIVOT = {"pivot": _option("str")}
+_GUARD = {"guard": _option("raw", no_log=True)}
+_OFFER = {"offer": _option("str", no_log=True)}
+_CHANGE = {**_BOARD, **_HOST, **_PIVOT}
+_RUN = {
+    **_CHANGE,
     **_GUARD,
-    **_PATTERNS,
-    **_ENV,
-    "jobs": _LIST,
-    "command": {"type": "raw"},
-    "args": _LIST,
-    "resume_args": _LIST,
-    "ranks": {"type": "dict", "default": {}},
-    "chdir": _TEXT,
-    "python": _TEXT,
-    "gpus": {"type": "raw"},
-    "label": {"type": "str", "default": ""},
-    "ready_log": _TEXT,
-    "ready_log_on": {"type": "str", "choices": ["all", "any"], "default": "all"},
-    "ready_port": {"type": "int"},
-    "ready_url": _TEXT,
-    "ready_timeout": {"type": "float", "default": 600},
-    "settle": {"type": "float"},
-    "grace": {"type": "float", "default": 40},
-    "shm_patterns": _LIST,
-    "shm_path": _SHM_PATH,
+    "ranks": _option("dict", "More environment variables, which are not secret and give the host's place in the job."),
 }
-_CHECKS: Options = {**_GPUS, "cuda_probe": _OFF, "set_aside": _LIST, "pivot_age": {"type": "float", "default": 0}}
-KILL: Options = {
-    **_ENV,
-    **_PATTERNS,
-    "jobs": _LIST,
-    "signal": {"type": "str", "default": "TERM"},
-    "grace": {"type": "float", "default": 40},
-    "timeout": {"type": "float", "default": 120},
-    "whole_tree": _OFF,
-    "host": _TEXT,
-    "state_dir": _TEXT,
-    "wait": {"type": "float"},
-    "resume": {"type": "raw"},
+_CHECKS = {**_RUN, "pivot_age": _option("float", default=0)}
+_FROM_RUN = {
+    "from_run": _option(
+        "str",
+        "The id of an earlier run, whose release, links, command, environment and checks replace the options. "
+        "It starts with its `resume_args`, and with `DFLASH_RESUMED=1`.",
+    )
 }
-NOTES: Options = {
-    "name": _TEXT,
-    "pivot": _TEXT,
-    "pivot_age": {"type": "float"},
-    "owed": {"type": "list", "elements": "dict", "default": []},
-    "reject": _TEXT,
-    "shm_path": _SHM_PATH,
+_READY = {
+    "wait": _option(
+        "float",
+        "Return after about this many seconds, with `done=false` if the run is not ready yet. By default the call "
+        "lasts until the run is ready or has failed. With more hosts than forks, start all of them with `0` first.",
+    ),
+    "confirm": _option("bool", "Mark the run as good once it is ready, so that a rollback can go to it.", default=True),
+    "peer_logged": _option("bool", "Another host's log has matched, which is enough with `ready_log_on=any`."),
+    "pivot_job": _option("str"),
 }
-"""For a stop that keeps notes in a job's state folder."""
+_KILL = {
+    "wait": _option(
+        "float",
+        "Return after about this many seconds, with `done=false` and `resume` if the job has not gone yet. With `0`, a "
+        "play can signal all its hosts before it waits for any. The stop only advances during a call, so always follow "
+        "an unfinished one with `resume`. By default the call lasts until the stop has succeeded or failed.",
+    ),
+    "resume": _option(
+        "raw",
+        "What an unfinished call with the same options returned under this name. The stop keeps its deadlines, and the "
+        "first signal is not sent again. A value that is malformed, or from before a reboot, is ignored.",
+    ),
+}
+KILL_WITH_NOTES = {
+    **_KILL,
+    **_BOARD,
+    **_PIVOT,
+    "name": _option("str", "The job in whose state folder to keep notes, so that a later call can finish the stop."),
+    "host": _option("str", "The inventory host whose runs `jobs` selects. The default is the task's own."),
+    "state_dir": _option("str", "Select only the runs that keep their state in this folder. By default any will do."),
+    "pivot_age": _option("float"),
+    "owed": _option("list", elements="dict"),
+    "reject": _option("str"),
+}
 
-SPECS: Mapping[str, Options] = {
+_OWN: dict[str, Options] = {
     "gpu_free_check": {
-        **_ENV,
         **_BOARD,
-        **_GPUS,
-        "max_used_mib": {"type": "int", "default": 512},
-        "timeout": {"type": "float", "default": 60},
-        "cuda_probe": _OFF,
-        "processes_only": _OFF,
-        "wait": {"type": "float"},
-        "resume": {"type": "float"},
+        "wait": _option(
+            "float", "Return after about this many seconds, with `done=false` and `resume` if time is left."
+        ),
+        "resume": _option("float", "What an unfinished call returned under this name, to keep its deadline."),
     },
-    "job_check": {**_BOARD, **_CHANGE, **_RUN, **_CHECKS, "from_run": _TEXT, "take_over": _OFF},
-    "job_diff": {
-        **_BOARD,
-        **_JOB,
-        **_ENV,
-        "find": _LIST,
-        "runs": _LIST,
-        "since": _TEXT,
-        "offer": {"type": "str", "no_log": True},
-    },
-    "job_guard": {**_BOARD, **_JOB, **_GUARD, "test": _OFF},
+    "job_check": {**_CHECKS, **_FROM_RUN, "take_over": _option("bool")},
     "job_info": {
         **_BOARD,
-        **_JOB,
-        **_GPUS,
-        **_PATTERNS,
-        **_ENV,
-        "runs": {"type": "int", "default": 1},
-        "run": _TEXT,
-        "lines": {"type": "int", "default": 0},
-        "metrics": {"type": "dict", "default": {}},
-        "step": _TEXT,
-        "warmup": {"type": "int"},
-        "known": _LIST,
-        "lineage": _TEXT,
-        "ids": _LIST,
-        "status": _OFF,
-        "shm_path": _SHM_PATH,
+        **_HOST,
+        "runs": _option("int", "How many runs to describe, at most.", default=1),
+        "run": _option(
+            "str",
+            "Describe only the run with this id, or else those with this label. `current` is the newest. The task "
+            "fails if the record of the run with that id, or of the current run, cannot be read.",
+        ),
+        "lines": _option("int", "How many lines to return from the last 4 MiB of each run's log.", default=0),
+        "warmup": _option("int", "Also return each metric's `windows`, which begin after this position."),
+        "known": _option("list", "The `stamp` of each run whose metrics you have already. Its log is not read again."),
+        "status": _option(
+            "bool", "Also return `status`. Only that uses `gpus`, `shm_path`, `programs`, `regexes` and `users`."
+        ),
+        "lineage": _option("str"),
+        "ids": _option("list"),
     },
-    "job_measure": {
-        **_BOARD,
-        **_CHANGE,
-        "metric": {"type": "str", "required": True},
-        "metrics": {"type": "dict", "default": {}},
-        "step": _TEXT,
-        "warmup": {"type": "int", "default": 10},
-        "samples": {"type": "int", "default": 50},
-        "baseline": _TEXT,
-        "run": _TEXT,
-        "wait": {"type": "float", "default": 0},
-        "resume": {"type": "dict"},
-    },
-    "job_release": {
-        **_BOARD,
-        **_CHANGE,
-        **_RUN,
-        **_CHECKS,
-        "src": _TEXT,
-        "exclude": {"type": "list", "elements": "str"},
-        "gitignore": {"type": "bool"},
-        "shared_paths": {"type": "raw"},
-        "max_mib": {"type": "int"},
-        "max_files": {"type": "int"},
-        "links": {"type": "dict", "default": {}},
-        "check_command": _TEXT,
-        "check_timeout": {"type": "float", "default": 300},
-        "keep": {"type": "int", "default": 10},
-        "offer": {"type": "str", "no_log": True},
-        "origin": {"type": "dict", "default": {}},
-    },
+    "job_release": {**_CHECKS, **_OFFER, "origin": _option("dict")},
     "job_set_aside": {
-        **_BOARD,
         **_CHANGE,
-        "paths": _LIST,
-        "reason": {"type": "str", "default": ""},
-        "state": {"type": "str", "choices": ["aside", "returned", "aside_again"], "default": "aside"},
-        "since": _TEXT,
+        "state": _option(
+            "str",
+            "`returned` brings back all that was set aside from `since` on, and sets aside what has appeared in its "
+            "place. `aside_again` undoes that within the same play.",
+            choices=["aside", "returned", "aside_again"],
+            default="aside",
+        ),
+        "since": _option("str", "The id of a run."),
     },
     "job_start": {
-        **_BOARD,
-        **_CHANGE,
         **_RUN,
-        **_WAIT,
-        "from_run": _TEXT,
-        "restage": _OFF,
-        "staged": {"type": "dict"},
-        "origin": {"type": "dict", "default": {}},
+        **_READY,
+        **_FROM_RUN,
+        "run": _option("str", "An id for the new run, to give it the same on every host. By default one is made."),
+        "restage": _option("bool", "With `from_run`, also make that run's release the staged one, as a rollback does."),
+        "staged": _token(),
+        "origin": _option("dict", "Who starts the run and how, for its history: `user`, `by` and `awx_job`."),
     },
-    "job_stop": {
-        **KILL,
-        **NOTES,
-        **_JOB,
-        **_GPUS,
-        "shm_patterns": _LIST,
-        "gpu_max_used_mib": {"type": "int", "default": 512},
-        "gpu_timeout": {"type": "float", "default": 60},
-        "gpu_processes_only": _OFF,
-        "cuda_probe": _OFF,
-        "prepare_only": _OFF,
-    },
-    "job_verdict": {
-        **_BOARD,
+    "job_stop": {**_HOST, **_KILL},
+    "job_wait": {
         **_CHANGE,
-        "run": _TEXT,
-        "verdict": {"type": "str", "choices": ["better", "same", "worse", "inconclusive"]},
-        "remember": {"type": "dict", "default": {}},
-        "forget": _OFF,
+        **_READY,
+        "run": _option("str", "The run's id. The default is the newest run."),
+        "resume": _token("What an unfinished call returned under this name, which saves searching the log again."),
     },
-    "job_wait": {**_BOARD, **_ENV, **_CHANGE, **_WAIT, "resume": {"type": "dict"}},
-    "job_watch": {
-        **_BOARD,
-        **_JOB,
-        "run": {"type": "str", "default": ""},
-        "log": _TEXT,
-        "step": _TEXT,
-        "resume": {"type": "dict"},
+    "process_kill": {
+        **KILL_WITH_NOTES,
+        "left_by": _token(
+            "What an unfinished call returned under this name. Without `name`, give an empty mapping to get one."
+        ),
+        "prepare_only": _option("bool"),
     },
-    "log_fetch": {**_BOARD, "dest": _TEXT, "path": _TEXT, "start": {"type": "int"}, "end": {"type": "int"}},
-    "log_follow": {**_BOARD, **_JOB, "run": _TEXT, "lines": {"type": "int", "default": 20}, "resume": {"type": "dict"}},
-    "process_kill": {**_BOARD, **KILL, **NOTES, "left_by": {"type": "dict"}, "prepare_only": _OFF},
-    "proxmox_gpu_info": {**_ENV, "uuids": {"type": "list", "elements": "str"}, "nvidia_smi": {"type": "path"}},
-    "proxmox_pct_kill": {**_BOARD, **KILL, **NOTES, "vmid": {"type": "int", "required": True}},
+    "proxmox_gpu_info": {
+        "uuids": _option(
+            "list",
+            "The GPUs to report, or all if unset. Indices are refused, since those in a container may differ.",
+            default=None,
+        )
+    },
+    "proxmox_pct_kill": {**KILL_WITH_NOTES, "vmid": _option("int", "The container's id.", required=True)},
     "shm_clean": {
-        **_ENV,
-        **_BOARD,
         **_CHANGE,
-        "name": _TEXT,
-        "patterns": {"type": "list", "elements": "str", "required": True},
-        "path": {"type": "path", "default": "/dev/shm"},
-        "left_by": {"type": "dict"},
+        "name": _option("str", "The job whose stop this finishes, so that the notes of its kill are removed."),
+        "left_by": _token(
+            "What `process_kill` returned under this name. What libraries such as PyTorch, NCCL, SGLang and vLLM "
+            "left of that job in `/dev/shm` is then removed too, with no pattern. So are the System V segments that it "
+            "made, unless another process has them attached."
+        ),
     },
+    "job_diff": {**_BOARD, **_HOST, **_OFFER, "runs": _option("list"), "since": _option("str")},
+    "job_guard": {**_BOARD, **_HOST, **_GUARD},
+    "job_measure": {**_CHANGE, "run": _option("str"), "wait": _option("float", default=0), "resume": _token()},
+    "job_verdict": {
+        **_CHANGE,
+        "run": _option("str"),
+        "verdict": _option("str", choices=["better", "same", "worse", "inconclusive"]),
+        "remember": _option("dict"),
+        "forget": _option("bool"),
+    },
+    "job_watch": {**_BOARD, **_HOST, "run": _option("str", default=""), "resume": _token()},
+    "log_fetch": {**_BOARD, "path": _option("str"), "start": _option("int"), "end": _option("int")},
+    "log_follow": {**_BOARD, **_HOST, "run": _option("str"), "resume": _token()},
 }
+MODULES = tuple(_OWN)
+_EXCEPTIONS: dict[str, Options] = {
+    "shm_clean": {"patterns": {"required": True, "default": None}, "path": {"type": "path"}},
+    "job_measure": {"metric": {"required": True}},
+}
+
+
+def _of_a_setting(row: Setting) -> dict[str, Any]:
+    option = _option(row.form.type, f"{row.about} {row.more}".strip())
+    if row.default is not None and row.form.type != "raw":
+        option["default"] = row.default
+    flags = {"choices": list(row.form.choices), "no_log": row.secret, "required": row.name == "job_name"}
+    return {**option, **{key: value for key, value in flags.items() if value}}
+
+
+def documented(module: str) -> Options:
+    options = {**{name: _of_a_setting(row) for name, row in options_of(module).items()}, **_OWN[module]}
+    merged = {name: {**option, **_EXCEPTIONS.get(module, {}).get(name, {})} for name, option in options.items()}
+    return {name: {key: value for key, value in each.items() if value is not None} for name, each in merged.items()}
+
+
+@lru_cache(maxsize=None)
+def spec(module: str) -> Options:
+    """For AnsibleModule."""
+    options = documented(module)
+    return {name: {key: value for key, value in each.items() if key != "description"} for name, each in options.items()}

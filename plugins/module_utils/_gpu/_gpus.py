@@ -8,12 +8,13 @@ import time
 from typing import Any, Mapping, Sequence
 
 from .._base._errors import Kind, OpsError
+from .._base._settings import DEFAULTS
 from .._base._text import printable, some
 from . import _cuda_probe, _gpu_choice
 from ._gpu_holders import Search, apps_on
 from ._nvidia_smi import App, NvidiaSmi
 
-MAX_USED_MIB = 512
+MAX_USED_MIB = DEFAULTS["stop_gpu_max_used_mib"]
 _BY_PROCESSES = "turn on processes_only (the variable stop_gpu_processes_only)"
 _ADVICE = {
     "busy": "Stop what holds it, wait longer, or allow more memory in use.",
@@ -53,7 +54,7 @@ def state(gpu: Mapping[str, Any], apps: Sequence[App], max_used_mib: int, proces
 def wait_free(
     gpus: object,
     max_used_mib: int = MAX_USED_MIB,
-    timeout: float = 60,
+    timeout: float = DEFAULTS["stop_gpu_timeout"],
     cuda_probe: bool = False,
     processes_only: bool = False,
     nvidia_smi: str | None = None,

@@ -18,7 +18,7 @@ _MOST_UNPACKED = 256 << 20
 def read_piece(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     """The module log_fetch."""
     if None in (params["path"], params["start"], params["end"]) or not 0 <= params["start"] < 1 << 62:
-        raise OpsError("log_fetch is private to the collection: use logs.yml with logs_fetch_dir")
+        raise OpsError("log_fetch needs a path, a start and an end")
     return pack(params["path"], params["start"], params["end"])
 
 

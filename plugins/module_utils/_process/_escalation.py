@@ -12,6 +12,7 @@ from __future__ import annotations
 from signal import SIGTERM
 from typing import Callable, NamedTuple
 
+from .._base._settings import DEFAULTS
 from . import _signals, _traits
 from ._programs import FILTER, LAUNCHER, SHELL, WORKER
 from ._progress import KILLING, MAINS, SUPERVISOR, WORKERS, WRAPPER, WRAPPERS, Member, now
@@ -25,9 +26,9 @@ _FORK_CHASE = 10
 
 
 class Policy(NamedTuple):
-    signal: str = "TERM"
-    grace: float = 40
-    timeout: float = 120
+    signal: str = DEFAULTS["stop_signal"]
+    grace: float = DEFAULTS["stop_grace"]
+    timeout: float = DEFAULTS["stop_timeout"]
     whole_tree: bool = False
 
 

@@ -25,7 +25,7 @@ _RESCAN = 0.5
 
 
 def from_params(params: Mapping[str, Any]) -> tuple[Selection, Policy]:
-    """Check and convert the options of ``_options.KILL``."""
+    """Check and convert the options of process_kill."""
     programs, regexes, jobs, users = (tuple(params[name] or ()) for name in ("programs", "regexes", "jobs", "users"))
     validate(programs, regexes)
     for name in ("grace", "timeout", "wait"):

@@ -13,7 +13,7 @@ from typing import Any, Iterator, Mapping
 
 from .._base import _shapes
 from .._base._errors import OpsError
-from .._base._options import SPECS
+from .._base._options import spec
 from .._state import _changes, _links, _runs, _tree
 from .._state._archive import Library
 from .._state._request import spec_of
@@ -85,7 +85,7 @@ def _read_offer(text: str) -> dict[str, Any]:
     with suppress(ValueError):
         if _shapes.fits(offer := json.loads(text), _OFFER):
             return dict(offer)
-    raise OpsError("offer is private to the collection: use diff.yml")
+    raise OpsError("offer is malformed")
 
 
 def _to_the_source(library: Library, old: Run, offer: Mapping[str, Any], env: str | None) -> dict[str, Any]:
@@ -104,7 +104,7 @@ def _to_the_source(library: Library, old: Run, offer: Mapping[str, Any], env: st
 
 
 def _as_it_would_start(old: Spec, offer: Mapping[str, Any], env: str | None) -> Spec:
-    defaults = {name: option.get("default") for name, option in SPECS["job_check"].items()}
+    defaults = {name: option.get("default") for name, option in spec("job_check").items()}
     return spec_of({**defaults, **offer["options"], "env": env})._replace(
         ranks=old.ranks,
         links=_links.resolve(offer["links"]),

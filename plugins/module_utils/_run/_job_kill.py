@@ -13,8 +13,8 @@ from typing import Any, Mapping
 
 from .._base._errors import OpsError
 from .._base._names import of_heal
-from .._base._options import STATE_DIR
 from .._base._results import BY_HEAL, BY_USER, Namesake
+from .._base._settings import DEFAULTS
 from .._process import _killing, _matching
 from .._process._processes import Table
 from .._process._scope import Scope
@@ -50,7 +50,9 @@ class _Kill:
     def __init__(self, params: Mapping[str, Any], check: bool) -> None:
         self.params = params
         self.check = check
-        self.store = Store(params["name"], params["host"] or "localhost", params["state_dir"] or STATE_DIR)
+        self.store = Store(
+            params["name"], params["host"] or "localhost", params["state_dir"] or DEFAULTS["job_state_dir"]
+        )
         self.selection, self.policy = _killing.from_params(params)
         self.scope = Scope()
         self.runs = [run for run in (_runs.current(self.store.sibling(job)) for job in self.selection.jobs) if run]

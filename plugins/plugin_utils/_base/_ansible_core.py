@@ -14,6 +14,8 @@ from ansible.plugins.action import ActionBase
 from ansible.plugins.callback import CallbackBase
 from ansible.plugins.connection import ssh
 
+from ...module_utils._base._names import CALLER_VARIABLE, is_under_dfops
+
 _DISCOVERED = "discovered_interpreter_python"
 
 
@@ -150,7 +152,8 @@ class CoreAction(ActionBase):
         return self._on_node or bool(super()._is_pipelining_enabled(module_style, wrap_async))
 
     def _compute_environment_string(self, raw_environment_out: Any = None) -> str:
-        return "" if self._on_node else str(super()._compute_environment_string(raw_environment_out))
+        own = "" if self._on_node else str(super()._compute_environment_string(raw_environment_out))
+        return f"{CALLER_VARIABLE}=dfops {own}" if is_under_dfops() else own
 
 
 class SshWithoutTerminal(ssh.Connection):

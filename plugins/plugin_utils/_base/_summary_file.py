@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The file that ``summary_json`` names. docs/summary.md has its shape."""
+"""The file that ``summary_json`` names."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from typing import Any, Mapping, NamedTuple
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._text import printable
+from ._own_files import JSON_MARK
 
 FORMAT = 1
 
@@ -28,7 +29,7 @@ class SummaryFile(NamedTuple):
         self.write({"ok": False, "outcome": outcome, "headline": headline, "text": headline}, finished)
 
     def write(self, summary: Mapping[str, Any], finished: bool = True) -> None:
-        about = {"format": FORMAT, "playbook": self.playbook, "check": self.check, "finished": finished}
+        about = {**JSON_MARK, "format": FORMAT, "playbook": self.playbook, "check": self.check, "finished": finished}
         times = {"began_at": self.began_at, "ended_at": time.time() if finished else None}
         path = os.path.realpath(os.path.expanduser(self.path))
         if self.path.endswith("/") or (os.path.exists(path) and not os.path.isfile(path)):

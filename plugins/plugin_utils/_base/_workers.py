@@ -14,5 +14,5 @@ def prepare() -> None:
     for name in ("default", "string"):
         filter_loader.get(name)
     lookup_loader.get("dflash.ops.still_waiting", class_only=True)
-    action_loader.get("dflash.ops.module_call", class_only=True)
+    action_loader.get("dflash.ops.job_call", class_only=True)
     gc.freeze()

@@ -11,11 +11,12 @@ from typing import Any, Mapping
 from ansible.errors import AnsibleError
 
 from ...module_utils._base._errors import OpsError, describe
+from ...module_utils._base._settings import SETTINGS
 from ...module_utils._base._text import printable
 from .._base._ansible_core import CoreAction
 from .._base._board import Board, Topic
 from .._settings import _values
-from .._settings._variables import SECRET, VARIABLES, Settings
+from .._settings._variables import Settings
 
 
 class Action(CoreAction):
@@ -92,13 +93,13 @@ class Action(CoreAction):
     @property
     def given_as_extra(self) -> set[str]:
         return {
-            name for name, value in self.extra_variables.items() if name in VARIABLES and not _values.is_blank(value)
+            name for name, value in self.extra_variables.items() if name in SETTINGS and not _values.is_blank(value)
         }
 
     @cached_property
     def _drops_blank_answers(self) -> bool:
         extra = self.extra_variables
-        blank = [name for name, value in extra.items() if name in VARIABLES and _values.is_blank(value)]
+        blank = [name for name, value in extra.items() if name in SETTINGS and _values.is_blank(value)]
         for name in blank:
             del extra[name]
         return bool(blank)
@@ -110,7 +111,8 @@ class Action(CoreAction):
             return _values.plain(self.template(variables[name], variables)) if name in variables else None
         except AnsibleError as error:
             # Ansible's own report would quote the lines around the variable, secrets included.
-            cause = "it uses an undefined variable or a broken template" if name in SECRET else error.message
+            is_secret = name in SETTINGS and SETTINGS[name].secret
+            cause = "it uses an undefined variable or a broken template" if is_secret else error.message
             raise OpsError(f"{name}: {printable(str(cause))}") from None
 
     def locate(self, variable: str, path: str) -> str:

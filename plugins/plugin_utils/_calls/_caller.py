@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from contextlib import suppress
 from typing import Any, Mapping
@@ -12,7 +13,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ...module_utils._base._errors import OpsError
-from ...module_utils._base._options import SPECS
+from ...module_utils._base._options import PRIVATE_CALLS, spec
 from ...module_utils._base._text import printable
 from . import _cheap_call
 from ._action import Action
@@ -22,9 +23,11 @@ ON_THE_NODE = ("proxmox_pct_kill", "proxmox_gpu_info")
 
 def checked(module: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as AnsibleModule would give them. Paths stay as they are, for the host to expand."""
-    spec = {name: {**each, "type": "str"} if each["type"] == "path" else each for name, each in SPECS[module].items()}
+    as_text = {name: {**each, "type": "str"} if each["type"] == "path" else each for name, each in spec(module).items()}
     try:
-        found = ArgumentSpecValidator(spec).validate({name: each for name, each in options.items() if each is not None})
+        found = ArgumentSpecValidator(as_text).validate(
+            {name: each for name, each in options.items() if each is not None}
+        )
     except (ArithmeticError, SyntaxError) as error:  # Ansible's own conversions let these through.
         raise OpsError(f"{module}: an option cannot be read: {printable(str(error))}") from None
     if found.error_messages:
@@ -70,6 +73,8 @@ class Caller:
     def _run(self, module: str, params: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         action = self.action
         if not self._can_pipe():
+            if module in PRIVATE_CALLS:
+                module, params = "job_call", {"call": module, "options": json.dumps(params)}
             given = {name: value for name, value in params.items() if value is not None}
             return action.execute_module(f"dflash.ops.{module}", given, variables)
         self.add_ssh_arguments("-T")

@@ -9,7 +9,7 @@ from typing import Any, Mapping
 from ansible.errors import AnsibleError
 
 from ...module_utils._base._errors import Kind, OpsError
-from ...module_utils._base._options import KILL, NOTES
+from ...module_utils._base._options import spec
 from ._caller import Caller
 
 _FROM_INSIDE = {"last_line": "", "namesakes": ()}
@@ -22,7 +22,10 @@ def kill(caller: Caller, options: Mapping[str, Any], left_by: Mapping[str, Any] 
     on_the_node = {"vmid": connection.get_option("proxmox_vmid"), "host": caller.action.host, **options}
     if not options.get("name") and left_by is None:
         return caller.call("proxmox_pct_kill", on_the_node)
-    inside = {**{name: on_the_node.get(name) for name in (*KILL, *NOTES) if name in on_the_node}, "left_by": left_by}
+    inside = {
+        **{name: on_the_node.get(name) for name in spec("process_kill") if name in on_the_node},
+        "left_by": left_by,
+    }
     notes = _take_notes(caller, inside)
     left_by = notes.get("left_by", left_by)
     become = [connection.become.get_option("become_user")] if connection.become else []

@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""When a wait is over, and in one word why. docs/watching.md explains each word."""
+"""When a wait is over, and in one word why."""
 
 from __future__ import annotations
 

@@ -9,7 +9,6 @@ from typing import Sequence
 from ...module_utils._base._results import LIVE, RunRef
 from ._fallbacks import unproven
 from ._records import (
-    RESUMING,
     HostRecord,
     Orders,
     OutputOrder,
@@ -35,14 +34,14 @@ def reasons(records: Records) -> dict[str, list[str]]:
 def restart(plan: Plan, records: Records, run_id: str, check: bool) -> Orders:
     """From the old job to the new one. Check mode ends with the stop."""
     orders = Orders(hooks=_hooks(plan, records, ["pivot_before_stop"]))
-    if plan.playbook != "launch":
+    if plan.verb.stops:
         orders.stop = {host: _stop(plan, record) for host, record in records.items()}
     if check:
         return orders
     if orders.stop and any(record.pivot != plan.pivot for record in records.values()):
         orders.take_over = list(records)
     orders.hooks.update(_hooks(plan, records, ["pivot_after_stop", "pivot_after_ready"]))
-    if plan.playbook == "rollback":
+    if plan.verb.starts_again == "earlier":
         orders.bring_back = {
             host: {**_as_it_was(plan, [each.target]), "name": _job_left(each)}
             for host, each in records.items()
@@ -76,9 +75,9 @@ def recovery(plan: Plan, records: Records, run_id: str) -> Orders:
         return Orders()
     touched = {host: record for host, record in records.items() if record.touched}
     orders = Orders(stop={host: _undo(plan, each) for host, each in records.items() if _has_something_to_stop(each)})
-    if plan.playbook == "rollback":
+    if plan.verb.starts_again == "earlier":
         orders.bring_back = {host: {"state": "aside_again", "name": _job_left(each)} for host, each in touched.items()}
-    elif plan.playbook not in RESUMING:
+    elif plan.verb.starts_again != "newest":
         orders.bring_back = {
             host: _as_it_was(plan, each.fallbacks) for host, each in touched.items() if each.settings.sets_aside
         }
@@ -98,12 +97,13 @@ def hook_files(records: Records, hook: str) -> dict[str, str]:
 
 
 def _hooks(plan: Plan, records: Records, names: Sequence[str]) -> dict[str, dict[str, str]]:
-    """Those of these hooks that some host has. Only a pivot runs them."""
-    return {name: files for name in names if plan.acts_as == "pivot" and (files := hook_files(records, name))}
+    """Those of these hooks that the verb runs and some host has."""
+    return {name: files for name in names if name in plan.verb.hooks and (files := hook_files(records, name))}
 
 
 def _stop(plan: Plan, record: HostRecord) -> StopOrder:
-    order = StopOrder(owed=[{"job": run["job"], "id": run["id"], "by": plan.acts_as} for run in record.fallbacks])
+    by = "pivot" if plan.verb.ships else plan.verb.name
+    order = StopOrder(owed=[{"job": run["job"], "id": run["id"], "by": by} for run in record.fallbacks])
     if record.target:
         gpus = [gpu["uuid"] for gpu in record.survey["gpus"]]
         return {**order, "jobs": record.target["jobs"], "gpus": gpus, "set_aside": []}
@@ -144,14 +144,18 @@ def _again(record: HostRecord, earlier: RunRef, run_id: str) -> StartOrder:
 
 def _start(plan: Plan, record: HostRecord, run_id: str) -> StartOrder:
     if record.target:
-        return {**_again(record, record.target, run_id), "restage": plan.playbook == "rollback"}
+        return {**_again(record, record.target, run_id), "restage": plan.verb.starts_again == "earlier"}
     return {"run": run_id, "staged": record.survey["staged"]}
 
 
 def _restore(plan: Plan, record: HostRecord, earlier: RunRef, run_id: str) -> StartOrder:
     launch = record.forward.launch
     rejected = [launch.job] if launch and all(run["job"] != launch.job for run in record.fallbacks) else []
-    order: StartOrder = {**_again(record, earlier, run_id), "jobs": rejected, "restage": plan.playbook not in RESUMING}
+    order: StartOrder = {
+        **_again(record, earlier, run_id),
+        "jobs": rejected,
+        "restage": plan.verb.starts_again != "newest",
+    }
     # If the run was not there in Stage, a hand-started job may be its copy, and must keep it from starting.
     if any(run["id"] == earlier["id"] and run["state"] in LIVE for run in record.survey["runs"]):
         return {**order, "programs": [], "regexes": [], "users": []}

@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""How a play has left the job, in one word for a program. docs/summary.md explains each."""
+"""How a play has left the job, in one word for a program. The manual explains each."""
 
 from __future__ import annotations
 
@@ -23,18 +23,17 @@ def of_change(ok: bool, plan: Plan, records: Records, check: bool) -> Outcome:
     return "brought_back" if is_settled and all(map(_is_as_before, records.values())) else "needs_attention"
 
 
-def of_report(name: str, watched: Readings, failing: Collection[str]) -> Outcome:
+def of_report(watched: Readings, failing: Collection[str], is_troubled: bool) -> Outcome:
     """Of one that only reads. A host whose variables could not be read has no ``settings``, and was never asked."""
     if not failing:
         return "well"
     asked = [watched[host] for host in failing if "settings" in watched.get(host, {})]
-    # Only status judges the job. The others fail a host that has answered for what was asked, such as an unknown run.
-    return "needs_attention" if any(name == "status" or reading["error"] for reading in asked) else "refused"
+    return "needs_attention" if is_troubled or any(reading["error"] for reading in asked) else "refused"
 
 
 def _was_reached(plan: Plan, record: HostRecord) -> bool:
     """Whether the play has got as far as the job. Any stop that fails leaves one that should be gone."""
-    if plan.playbook == "stop":
+    if plan.verb.only_stops:
         return bool(record.touched or record.forward.stop or record.unknown)
     return bool(record.touched or record.forward.launch)
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 from typing import Mapping, Sequence
 
 from ...module_utils._base._errors import OpsError
+from ...module_utils._base._names import command
 from . import _timeline
 from ._timeline import Run, Start
 
@@ -40,10 +41,10 @@ def _by_name(starts: Sequence[Start], wanted: Sequence[str]) -> list[Start]:
         named = [start for start in starts if any(index in run["matches"] for run in start.values())]
         named = list(starts[:1]) if name == _NEWEST else sorted(named, key=lambda start: _any(start)["again"])
         if not named:
-            raise OpsError(f"no run has the id or label {name!r}: history.yml lists the runs")
+            raise OpsError(f"no run has the id or label {name!r}: {command('history')} lists the runs")
         others = [start for start in named if start not in chosen]
         if not others:
-            raise OpsError(f"{wanted[0]!r} and {name!r} are the same run: history.yml lists the runs")
+            raise OpsError(f"{wanted[0]!r} and {name!r} are the same run: {command('history')} lists the runs")
         chosen.append(others[0])
     return chosen
 

@@ -7,13 +7,15 @@ from __future__ import annotations
 from typing import Any, Dict, TypedDict
 
 from ...module_utils._base._errors import Kind, OpsError
+from ...module_utils._base._names import command
 from ...module_utils._base._results import PastRun
 from ...module_utils._base._text import printable
 from ._timeline import Run
+from ._verbs import Verb
 
 
 class Reading(TypedDict, total=False):
-    report: str
+    verb: Verb
     job: str | None
     outside: bool
     """Whether the inventory's ``job_hosts`` leaves the host out."""
@@ -34,7 +36,7 @@ class Reading(TypedDict, total=False):
     """What job_watch last answered."""
     ending: str
     """Why the wait ended, alike for all hosts."""
-    verdict: dict[str, Any]
+    exit: dict[str, Any]
     """The result of the host's last task, once the report has been shown."""
     # The rest is job_info's ``status``.
     state: str
@@ -53,3 +55,9 @@ Readings = Dict[str, Reading]
 def unread(error: OpsError) -> Reading:
     state = "container stopped" if error.kind is Kind.CONTAINER_STOPPED else "unknown"
     return Reading(state=state, error=printable(str(error), 1000), connection_lost=error.kind is Kind.UNREACHABLE)
+
+
+def why_no_run(reading: Reading, wanted: str) -> str:
+    if wanted:
+        return f"no run has the id or label {wanted!r}: {command('history')} lists the runs"
+    return f"{reading['job']} has never been launched here"

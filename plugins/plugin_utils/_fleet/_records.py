@@ -10,15 +10,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Dict, Mapping, NamedTuple, Sequence, TypedDict
 
 from ...module_utils._base._errors import Kind, OpsError
-from ...module_utils._base._results import TRIALS, Fallback, Gpu, RunInfo, RunRef, Survey
+from ...module_utils._base._results import Fallback, Gpu, RunInfo, RunRef, Survey
+from ._verbs import Verb
 
 if TYPE_CHECKING:
     from ._trial_records import HostTrial, Trial
 
 RECOVERY = "Rollback"
 """The phase that follows a failure."""
-RESUMING = ("resume", "heal")
-"""The playbooks that start the newest run again."""
 
 
 class Group(NamedTuple):
@@ -29,7 +28,7 @@ class Group(NamedTuple):
 
 
 class StopOrder(TypedDict, total=False):
-    """What a playbook asks of the stop role. A key that is missing leaves the host's own setting in force."""
+    """Values that override the settings in the stop role's tasks."""
 
     jobs: list[str]
     programs: list[str]
@@ -97,10 +96,15 @@ class Orders:
     verdicts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Options for job_verdict."""
 
+    @property
+    def has_work(self) -> bool:
+        """Whether the phase that the gate opens takes place."""
+        return bool(self.stop or self.bring_back or self.waves or self.measure)
+
 
 @dataclass
 class Plan:
-    playbook: str
+    verb: Verb
     jobs: dict[str, str]
     """The job of each host that takes part."""
     phase: str = "Stage"
@@ -116,11 +120,6 @@ class Plan:
     orders: Orders = field(default_factory=Orders)
     trial: Trial | None = None
 
-    @property
-    def acts_as(self) -> str:
-        """A trial is a pivot, with all its promises."""
-        return "pivot" if self.playbook in TRIALS else self.playbook
-
 
 class GateSettings(NamedTuple):
     """The settings of a host that the gates and reports go by."""
@@ -132,8 +131,8 @@ class GateSettings(NamedTuple):
     sets_aside: bool = False
     processes_only: bool = False
     stop_jobs: Sequence[str] = ()
-    heal_budget: int = 3
-    heal_period: float = 86400
+    heal_budget: int = 0
+    heal_period: float = 0
     approved: str | None = None
     digest: str = ""
     """Of all the settings that say what runs and what is stopped."""

@@ -8,6 +8,7 @@ import hashlib
 from typing import Collection, Mapping, Sequence
 
 from ...module_utils._base._errors import OpsError
+from ...module_utils._base._names import command
 from ...module_utils._base._results import LIVE, Namesake
 from ...module_utils._base._text import some
 from ._records import Records
@@ -31,7 +32,8 @@ def refuse_running(records: Records) -> None:
         survey = record.survey
         if survey["differs"] and (survey["hand_started"] or any(run["state"] in LIVE for run in survey["runs"])):
             raise OpsError(
-                f"a job is already running here, and differs ({some(survey['differs'])}): use pivot.yml", host=host
+                f"a job is already running here, and differs ({some(survey['differs'])}): use {command('pivot')}",
+                host=host,
             )
 
 
@@ -83,13 +85,14 @@ def _on_other_gpus(ours: Sequence[str] | None, theirs: str | None) -> bool:
     return bool(ours or theirs) and set(ours).isdisjoint(theirs.split(","))
 
 
-def refuse_unused(playbook: str, unused: Mapping[str, bool]) -> None:
+def refuse_unused(verb: str, unused: Mapping[str, bool]) -> None:
     """Extra variables that the earlier run overrules. One that the newest run has too is only a standing setting."""
     asked = [name for name, is_standing in unused.items() if not is_standing]
     if asked:
         raise OpsError(
-            f"{playbook}.yml starts an earlier run as it was recorded, so {some(asked)} would be ignored. "
-            "To choose the run, use rollback.yml with rollback_to. To start with other settings, use pivot.yml"
+            f"{command(verb)} starts an earlier run as it was recorded, so {some(asked)} would be ignored. "
+            f"To choose the run, use {command('rollback')} with rollback_to. "
+            f"To start with other settings, use {command('pivot')}"
         )
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 from typing import Hashable, Mapping, Sequence
 
 from ...module_utils._base._errors import OpsError
+from ...module_utils._base._names import command
 from ...module_utils._base._results import is_unkept_trial
 from . import _timeline
 from ._timeline import Run, Start
@@ -22,18 +23,19 @@ def for_resume(histories: Histories) -> Start:
 
     A trial that was not kept is passed over, since only a verdict or a pivot may make its run good.
     """
-    _require_runs(histories, "resume: use pivot.yml")
+    _require_runs(histories, f"resume: use {command('pivot')}")
     unkept = {run["id"] for runs in histories.values() for run in runs if is_unkept_trial(run)}
     newest = {}
     for host, runs in histories.items():
         kept = [run for run in runs if run["id"] not in unkept]
         if not kept:
-            raise OpsError("the job has run here only in trials that were not kept: use pivot.yml", host=host)
+            raise OpsError(f"the job has run here only in trials that were not kept: use {command('pivot')}", host=host)
         newest[host] = kept[0]
     for host, run in newest.items():
         if not run["good"] and not run["restored_from"] and any(other["id"] != run["id"] for other in newest.values()):
             raise OpsError(
-                f"run {run['id']} never became good, and only some hosts have it: use pivot.yml or rollback.yml",
+                f"run {run['id']} never became good, and only some hosts have it: "
+                f"use {command('pivot')} or {command('rollback')}",
                 host=host,
             )
     return newest
@@ -56,8 +58,8 @@ def for_rollback(histories: Histories, wanted: str | None) -> Start:
                 return state
     last = next(iter((changes or starts)[0].values()))["id"]
     raise OpsError(
-        f"no good run before {last} differs from it on all these hosts: see history.yml, and name one in "
-        "rollback_to, or go back on fewer hosts with --limit"
+        f"no good run before {last} differs from it on all these hosts: see {command('history')}, and "
+        "name one in rollback_to, or go back on fewer hosts with --limit"
     )
 
 
@@ -78,7 +80,8 @@ def _named(host: str, runs: Sequence[Run], wanted: str, good: Sequence[Start]) -
     if found := next(by_id, None) or next(by_name, None):
         return found
     raise OpsError(
-        f"rollback_to: no run has the id {wanted!r}, and no good run has that label or release: see history.yml",
+        f"rollback_to: no run has the id {wanted!r}, and no good run has that label or release: "
+        f"see {command('history')}",
         host=host,
     )
 

@@ -8,6 +8,7 @@ import statistics
 from typing import Iterable, Mapping
 
 from ...module_utils._base._errors import OpsError
+from ...module_utils._base._names import command
 from ...module_utils._base._results import Window
 from ...module_utils._base._text import some
 from . import _noise
@@ -50,9 +51,9 @@ def find_baseline(hosts: Mapping[str, HostTrial]) -> Baseline | None:
 def why_no_baseline(hosts: Mapping[str, HostTrial], rules: Rules) -> str:
     run = next((each.baseline for each in hosts.values() if each.baseline), None)
     if run is None and rules.baseline:
-        return f"no run has the id or label {rules.baseline!r} (trial_baseline): see history.yml"
+        return f"no run has the id or label {rules.baseline!r} (trial_baseline): see {command('history')}"
     if run is None:
-        return "the job has no good run to compare with: start one with pivot.yml"
+        return f"the job has no good run to compare with: start one with {command('pivot')}"
     windows = [window for each in hosts.values() for window in each.repeats]
     if not windows:
         return f"run {run} was resumed, and its first start is too long ago: name another run in trial_baseline"

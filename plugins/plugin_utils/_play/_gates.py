@@ -10,7 +10,7 @@ from typing import Callable
 from ansible.utils.display import Display
 
 from ...module_utils._base._errors import OpsError
-from ...module_utils._base._names import new_id
+from ...module_utils._base._names import command, new_id
 from ...module_utils._base._text import printable
 from .._base._table import by_hosts, duration
 from .._calls._action import Action
@@ -38,7 +38,7 @@ class Fleet:
                 self._blame(OpsError("unreachable during a hook", host=host), "a hook")
                 record.unknown = record.unreachable = True
 
-    def pass_gate(self, question: str | None, opens: str | None) -> Orders:
+    def answer(self, question: str | None, opens: str | None) -> Orders:
         return self.decide((lambda: _QUESTIONS[question](self)) if question else None, opens)
 
     def decide(self, question: Callable[[], Orders] | None, opens: str | None) -> Orders:
@@ -59,9 +59,10 @@ class Fleet:
         return plan.orders
 
     @property
-    def all_well(self) -> bool:
-        """Whether the play can end here, with nothing to undo and no host to fail."""
-        return not (failed(self.records) or self._discards or fell_short(self.plan, self.check))
+    def is_over(self) -> bool:
+        """Whether the play can end here, with nothing to do or undo and no host to fail."""
+        has_failed = failed(self.records) or self._discards or fell_short(self.plan, self.check)
+        return not has_failed and self.plan.orders == Orders()
 
     @property
     def _discards(self) -> bool:
@@ -72,7 +73,14 @@ class Fleet:
         for host, record in self.records.items():
             self.notes.save(host, record)
 
-    def rollback_target(self) -> Orders:
+    def target(self) -> Orders:
+        """The recorded run that each host is to start again."""
+        verb = self.plan.verb
+        if verb.starts_again == "earlier":
+            return self._earlier()
+        return self._newest_if_broken() if verb.unattended else self._newest()
+
+    def _earlier(self) -> Orders:
         records = self.records
         wanted = {record.settings.rollback_to for record in records.values()} - {None}
         if len(wanted) > 1:
@@ -80,11 +88,11 @@ class Fleet:
         histories = {host: record.history for host, record in records.items()}
         return self._aim_at(_targets.for_rollback(histories, next(iter(wanted), None)), "going back to")
 
-    def resume_target(self) -> Orders:
+    def _newest(self) -> Orders:
         histories = {host: record.history for host, record in self.records.items()}
         return self._aim_at(_targets.for_resume(histories), "the newest is")
 
-    def heal_target(self) -> Orders:
+    def _newest_if_broken(self) -> Orders:
         from .._fleet import _healing  # Ansible compiles what a play imports afresh each time.
 
         if why_not := _healing.why_not({host: record.history for host, record in self.records.items()}):
@@ -97,10 +105,10 @@ class Fleet:
             if _healing.heals_since(record.history, time.time() - period) >= budget:
                 raise OpsError(
                     f"the job needs healing, but heal_budget ({budget} in {duration(period)}) is used up: "
-                    "see history.yml for the cause, and then use resume.yml or pivot.yml",
+                    f"see {command('history')} for the cause, and then use {command('resume')} or {command('pivot')}",
                     host=host,
                 )
-        return self.resume_target()
+        return self._newest()
 
     def _aim_at(self, runs: Start, words: str) -> Orders:
         orders = Orders()
@@ -126,7 +134,7 @@ class Fleet:
         if self.plan.reasons == {}:
             return Orders()
         self.fit()
-        if self.plan.acts_as == "pivot":
+        if self.plan.verb.ships:
             _refusals.refuse_unapproved(self.records)
         self._choose_fallbacks()
         self.plan.reasons = _orders.reasons(self.records) or (
@@ -182,9 +190,7 @@ class Fleet:
 
 
 _QUESTIONS: dict[str, Callable[[Fleet], Orders]] = {
-    "rollback_target": Fleet.rollback_target,
-    "resume_target": Fleet.resume_target,
-    "heal_target": Fleet.heal_target,
+    "target": Fleet.target,
     "fit": Fleet.fit,
     "launch": Fleet.launch,
     "restart": Fleet.restart,

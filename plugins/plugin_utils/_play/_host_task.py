@@ -13,13 +13,14 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from ...module_utils._base._errors import Kind, OpsError
-from ...module_utils._base._options import SPECS
+from ...module_utils._base._options import spec
 from ...module_utils._base._results import Namesake
 from ...module_utils._base._text import printable
+from .._base._screen import Style
 from .._calls._action import Action
 from .._calls._call_deadline import CallDeadline, tell
 from .._calls._caller import Caller
-from .._fleet._records import Attempt, Failure, Wait
+from .._fleet._records import Attempt, Failure, Plan, Wait
 from .._fleet._refusals import refuse_namesakes
 from ._notes import Notes, Ticket
 
@@ -46,6 +47,13 @@ class HostTask(Caller):
         self.add_ssh_arguments(_KEEP_ALIVE)
 
     @property
+    def planned(self) -> Plan:
+        """For a task that only our playbooks have."""
+        if self.plan is None:
+            raise OpsError("this task is private to the collection's playbooks")
+        return self.plan
+
+    @property
     def current(self) -> Attempt:
         return self.record.back if self.notes.recovering else self.record.forward
 
@@ -60,7 +68,14 @@ class HostTask(Caller):
                 raise OpsError(str(error), error.kind, changed=error.details.get("changed", False)) from None
             raise
         finally:
+            if self._leaves_warnings_to_the_summary:
+                self.hint(*self.action.warnings)
+                self.action.warnings.clear()
             self.save()
+
+    @property
+    def _leaves_warnings_to_the_summary(self) -> bool:
+        return Style.brief and self.plan is not None
 
     def save(self) -> None:
         self.notes.save(self.host, self.record)
@@ -81,7 +96,7 @@ class HostTask(Caller):
 
     def warn(self, *warnings: str) -> None:
         self.hint(*warnings)
-        for warning in warnings:
+        for warning in () if self._leaves_warnings_to_the_summary else warnings:
             Display().warning(warning)
 
     def refuse_namesakes(self, namesakes: Sequence[Namesake]) -> None:
@@ -98,7 +113,7 @@ class HostTask(Caller):
     def call(self, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
         if os.getppid() != self._controller:
             raise OpsError("the controller has been killed")
-        if "env" in SPECS[module] and "env" not in options:
+        if "env" in spec(module) and "env" not in options:
             options = {**options, "env": self._env_to_hide()}
         try:
             with self.reaching_host():

@@ -13,17 +13,16 @@ from ...module_utils._base._names import HEAL_SUFFIX, new_id
 from ...module_utils._base._text import printable
 from .._calls._action import Action
 from .._fleet import _layout, _ranks
-from .._fleet._records import RESUMING, HostRecord, Plan
+from .._fleet._records import HostRecord, Plan
+from .._fleet._verbs import Verb
 from .._settings._hosts import matching
 from ._notes import Notes
 
-_STOPPING = ("pivot", "rollback", *RESUMING, "stop", "trial", "sweep")
 
-
-def begin(action: Action, playbook: str) -> Plan:
+def begin(action: Action, verb: Verb) -> Plan:
     """Put the plan, and an empty record for each of its hosts, on the board."""
-    if playbook == "clear":
-        return _begin_without_a_job(action, playbook)
+    if not verb.has_job:
+        return _begin_without_a_job(action, verb)
     settings_of = action.settings_of
 
     def setting(host: str, name: str) -> Any:
@@ -38,17 +37,17 @@ def begin(action: Action, playbook: str) -> Plan:
     population = matching(pattern, action, action.variables)
     selected = [host for host in in_play if host in population or host not in action.variables["groups"]["all"]]
     plan = Plan(
-        playbook,
+        verb,
         jobs={host: setting(host, "job_name") for host in selected if host in with_a_job},
-        phase={"stop": "Stop", "guard": "Guard"}.get(playbook, "Stage"),
-        pivot=new_id() + HEAL_SUFFIX * (playbook == "heal") if playbook in _STOPPING else None,
+        phase=verb.first_phase,
+        pivot=new_id() + HEAL_SUFFIX * verb.unattended if verb.stops else None,
         began=time.time(),
         left_alone=[host for host in selected if host not in with_a_job],
     )
     if not plan.jobs:
         raise OpsError("no selected host has a job_name: set it in the inventory, for the hosts that run the job")
     ranks = {}
-    if playbook != "stop":
+    if not verb.only_stops:
         groups = {str(group): list(map(str, hosts)) for group, hosts in action.variables["groups"].items()}
         order = _agreed("pivot_order", filter(None, (tuple(setting(host, "pivot_order")) for host in plan.jobs))) or ()
         jobs = {host: job for host in (*population, *selected) if (job := setting(host, "job_name"))}
@@ -62,10 +61,10 @@ def begin(action: Action, playbook: str) -> Plan:
     return plan
 
 
-def _begin_without_a_job(action: Action, playbook: str) -> Plan:
+def _begin_without_a_job(action: Action, verb: Verb) -> Plan:
     """Every host of the play takes part."""
     hosts = map(str, action.variables["ansible_play_hosts_all"])
-    plan = Plan(playbook, jobs=dict.fromkeys(hosts, ""), phase="Stop", began=time.time())
+    plan = Plan(verb, jobs=dict.fromkeys(hosts, ""), phase=verb.first_phase, began=time.time())
     Notes(action.board, planned=True).save_plan(plan)
     return plan
 

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Iterable, Mapping
 from ansible.utils.display import Display
 
 from ...module_utils._base._errors import OpsError
+from ...module_utils._base._names import command
 from .._base._board import Topic
 from .._calls._action import Action
-from .._shipping import _own_output
 
 if TYPE_CHECKING:
     from .._base._summary_file import SummaryFile
 
-_UNFINISHED = "it is still running, or was cut off. status.yml shows how the job stands"
+_UNFINISHED = f"it is still running, or was cut off. {command('status')} shows how the job stands"
 
 
 def claim(action: Action, playbook: str, hosts: Iterable[str]) -> None:
@@ -30,13 +30,11 @@ def claim(action: Action, playbook: str, hosts: Iterable[str]) -> None:
 
 def fill(action: Action, summary: Mapping[str, Any]) -> None:
     """The play goes on if this fails, since its hooks and its verdict are still to come."""
-    files = _claimed(action)
-    for file in files:
+    for file in _claimed(action):
         try:
             file.write(summary)
         except OpsError as error:
             Display().warning(str(error))
-    _own_output.warn(action, [file.path for file in files])
 
 
 def refuse(action: Action, playbook: str, error: OpsError) -> None:

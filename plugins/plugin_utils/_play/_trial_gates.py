@@ -23,10 +23,12 @@ class TrialGates(Fleet):
         super().__init__(action)
         self._action = action
 
-    def answer(self, question: str, opens: str | None) -> Orders:
+    def answer(self, question: str | None, opens: str | None) -> Orders:
         """Unlike any other question, the verdict is due after a failure too."""
-        if question not in _ABOUT_THE_VERDICT:
+        if question in _QUESTIONS:
             return self.decide(lambda: _QUESTIONS[question](self), opens)
+        if question not in _ABOUT_THE_VERDICT:
+            return super().answer(question, opens)
         is_due = self.plan.trial is not None and self.plan.trial.awaits_verdict
         self.plan.orders = _ABOUT_THE_VERDICT[question](self) if is_due else Orders()
         self.save()
@@ -82,7 +84,7 @@ class TrialGates(Fleet):
         self._count_failures()
         trial.awaits_verdict, result = False, trial.results[trial.variant]
         _tell(f"Verdict{trial.variant and ' on '}{trial.variant}: {_trial_words.finding(result, trial)}")
-        if self.plan.playbook == "sweep":
+        if self.plan.verb.judges == "variants":
             if _sweeps.goes_on(self.records):
                 self._forget_failures()
         elif not failed(self.records):
@@ -114,7 +116,7 @@ class TrialGates(Fleet):
         if baseline is None and (rules.keep != "never" or rules.baseline):
             raise OpsError(f"there is no baseline, as {_trials.why_no_baseline(hosts, rules)}")
         self.plan.trial = Trial(rules, baseline)
-        self.restart(also_because=f"a {self.plan.playbook} measures a fresh run")
+        self.restart(also_because=f"a {self.plan.verb.name} measures a fresh run")
         if baseline:
             _tell(_trial_words.about_baseline(baseline, rules))
         else:

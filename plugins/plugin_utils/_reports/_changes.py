@@ -57,6 +57,10 @@ def in_short(changes: Changes) -> str:
     return ", ".join(filter(None, [*code, *settings, variables])) or "no change"
 
 
+def about_setting(setting: Part, changes: Changes) -> str:
+    return f"{setting['name'][0].upper()}{setting['name'][1:]}{where(setting, changes)}"
+
+
 def environment(changes: Changes) -> str:
     return ", ".join(f"{each['name']} {each['change']}{where(each, changes)}" for each in changes["environment"])
 

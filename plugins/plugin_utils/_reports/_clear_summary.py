@@ -8,26 +8,31 @@ from typing import Any, Iterator, Mapping
 
 from ...module_utils._base._text import printable, some
 from ...module_utils._gpu._gpus import holder_text
-from .._base._table import by_hosts, duration, table
-from .._fleet._records import HostRecord, Records, Stop, failed
-from ._stop_cells import stop_cells
+from .._base._table import by_hosts
+from .._fleet import _outcome
+from .._fleet._records import HostRecord, Plan, Records, Stop, failed
+from ._report import Report
+from ._summary_rows import stop_cells
 
 Facts = Mapping[str, Any]
 
 _MOST_LISTED = 10
 
 
-def summarise(records: Records, seconds: float, check: bool) -> dict[str, Any]:
+def present(plan: Plan, records: Records, check: bool) -> Report:
     hosts = {host: _facts(record, check) for host, record in records.items()}
-    headline = f"Clear{' (check mode)' * check}: {_verdict(records, hosts, check)} ({duration(seconds)})"
     notes = ((host, note) for host, record in records.items() for note in _notes(record, hosts[host], check))
-    rows = [stop_cells(host, facts, check) for host, facts in hosts.items()]
-    lines = [headline, "", *table(rows), "", *by_hosts(notes, list(records))]
-    text = "\n".join(printable(line, 2000) for line in lines).rstrip()
-    return {"ok": not failed(records), "headline": headline, "text": text, "hosts": hosts}
+    return Report(
+        _finding(records, hosts, check),
+        rows=[stop_cells(host, facts, check) for host, facts in hosts.items()],
+        notes=by_hosts(notes, list(records)),
+        data={"hosts": hosts},
+        title=f"Clear{' (check mode)' * check}",
+        outcome=_outcome.of_change(not failed(records), plan, records, check),
+    )
 
 
-def _verdict(records: Records, hosts: Mapping[str, Facts], check: bool) -> str:
+def _finding(records: Records, hosts: Mapping[str, Facts], check: bool) -> str:
     if failures := failed(records):
         return f"FAILED on {some(list(failures))}"
     if any(record.touched for record in records.values()):

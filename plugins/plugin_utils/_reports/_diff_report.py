@@ -11,7 +11,7 @@ from .._base._table import by_hosts
 from .._fleet._readings import Readings
 from . import _changes, _history_report
 from ._changes import Changes
-from ._watching import Report
+from ._report import Report
 
 _ONLY_THE_TABLE = {"history_runs": 2, "history_json": "", "history_html": ""}
 
@@ -23,20 +23,20 @@ def present(readings: Readings, check: bool) -> Report:
     for host, reading in answers.items():
         if host not in left_out:
             jobs.setdefault(str(reading["job"]), {})[host] = reading
-    diffs, verdicts, lines = [], [], []
+    diffs, findings, lines = [], [], []
     for job, hosts in jobs.items():
         history = _history(hosts, check)
         changes = _changes.combine({host: reading["change"] for host, reading in hosts.items()})
         before, after, *_ = (*next(iter(hosts.values()))["compared"], None)
         labels = {run["id"]: printable(run["label"], 60) for run in history.data["runs"]}
         title = f"{labels.get(before) or before} to {labels.get(after) or after or 'the source'}"
-        verdicts.append(f"{title} ({_changes.in_short(changes)})")
-        lines += [*([f"{job}: {title}"] if len(jobs) > 1 else []), *history.lines, "", *_lines(changes), ""]
+        findings.append(f"{title} ({_changes.in_short(changes)})")
+        lines += [*([f"{job}: {title}"] if len(jobs) > 1 else []), *history.body, "", *_lines(changes), ""]
         diffs.append({"job": job, "before": before, "after": after, "runs": history.data["runs"], "changes": changes})
     lines += by_hosts(left_out.items(), list(readings))
     # Runs may have been for only some of the hosts, but to compare none is a mistake.
     problems = {} if diffs else left_out
-    return Report("; ".join(verdicts) or "nothing was compared", _tidy(lines), {"diffs": diffs}, problems)
+    return Report("; ".join(findings) or "nothing was compared", notes=lines, data={"diffs": diffs}, problems=problems)
 
 
 def _history(hosts: Readings, check: bool) -> Report:
@@ -51,7 +51,7 @@ def _lines(changes: Changes) -> Iterator[str]:
     if not any(changes[part] for part in ("settings", "environment", "code")):
         yield _changes.NOTHING
     for setting in changes["settings"]:
-        yield f"{setting['name'][0].upper()}{setting['name'][1:]}{_changes.where(setting, changes)}:"
+        yield f"{_changes.about_setting(setting, changes)}:"
         yield from (f"  was  {setting['before'] or '(none)'}", f"  now  {setting['after'] or '(none)'}")
     if changes["environment"]:
         yield f"Environment: {_changes.environment(changes)}"
@@ -60,7 +60,3 @@ def _lines(changes: Changes) -> Iterator[str]:
         yield from (f"  {file['path']}: {_changes.about_file(file)}" for file in code["files"])
         for file in code["files"]:
             yield from ("", *_changes.patch_lines(file))
-
-
-def _tidy(lines: list[str]) -> list[str]:
-    return [line for line, before in zip(lines, ["", *lines]) if line or before]

@@ -9,12 +9,12 @@ import os
 from typing import Any, Sequence
 
 from ...module_utils._base._errors import describe
-from .._base._table import table
+from .._base._own_files import JSON_MARK
 from .._fleet._readings import Readings
 from . import _changes, _history, _history_cells, _history_page
 from ._history import Row
 from ._history_changes import Terms
-from ._watching import Report
+from ._report import Report
 
 JSON_FORMAT = 1
 _MOST_PUBLISHED = 50
@@ -23,24 +23,24 @@ _MOST_PUBLISHED = 50
 def present(readings: Readings, check: bool) -> Report:
     answers = {host: reading for host, reading in readings.items() if not reading["error"]}
     if not answers:
-        return Report("no host could be read", [], {"runs": []})
-    wishes = next(iter(answers.values()))["settings"]
-    terms = Terms(wishes["trial_warmup"], wishes["trial_tolerance"], bool(wishes["job_step"]))
+        return Report("no host could be read", data={"runs": []})
+    settings = next(iter(answers.values()))["settings"]
+    terms = Terms(settings["trial_warmup"], settings["trial_tolerance"], bool(settings["job_step"]))
     rows = _history.combine({host: reading["runs"] for host, reading in answers.items()}, terms)
-    rows = rows[max(len(rows) - wishes["history_runs"], 0) :]
+    rows = rows[max(len(rows) - settings["history_runs"], 0) :]
     names = list(dict.fromkeys(name for reading in answers.values() for name in reading["settings"]["job_metrics"]))
     errors = {host: reading["error"] or "" for host, reading in readings.items() if host not in answers}
-    lines = [*_table(rows, names), "", *_history_cells.notes(rows, names)]
+    lines = _history_cells.notes(rows, names)
     renderers = {
         "history_json": lambda: (
-            json.dumps({"format": JSON_FORMAT, "metrics": names, "runs": rows, "errors": errors}) + "\n"
+            json.dumps({**JSON_MARK, "format": JSON_FORMAT, "metrics": names, "runs": rows, "errors": errors}) + "\n"
         ),
         "history_html": lambda: _history_page.render(rows, names, errors, terms),
     }
     _changes.attach(rows, answers)
     problems = {}
-    for kind in filter(wishes.get, renderers):
-        path = os.path.abspath(os.path.expanduser(wishes[kind]))
+    for kind in filter(settings.get, renderers):
+        path = os.path.abspath(os.path.expanduser(settings[kind]))
         try:
             if not check:
                 _write(path, renderers[kind]())
@@ -48,18 +48,20 @@ def present(readings: Readings, check: bool) -> Report:
         except OSError as error:
             lines.append(f"Cannot write {kind}: {describe(error)}")
             problems = dict.fromkeys(answers, lines[-1])
-    verdict = f"{len(rows)} run{'s' * (len(rows) > 1)}, oldest first" if rows else "no runs"
-    return Report(verdict, lines, {"runs": [_published(row) for row in rows[-_MOST_PUBLISHED:]]}, problems)
+    finding = f"{len(rows)} run{'s' * (len(rows) > 1)}, oldest first" if rows else "no runs"
+    return Report(
+        finding, _table(rows, names), lines, {"runs": [_published(row) for row in rows[-_MOST_PUBLISHED:]]}, problems
+    )
 
 
-def _table(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
+def _table(rows: Sequence[Row], names: Sequence[str]) -> list[dict[str, str]]:
     described = [{key.upper(): cell for key, cell in each.items()} for each in _history_cells.cells(rows)]
     for each, row in zip(described, rows):
         for name in names:
             each.update(
                 zip((f"{name} LAST", f"{name} MEDIAN", f"{name} CHANGE"), _history_cells.metric_cells(row, name))
             )
-    return table(described)
+    return described
 
 
 def _write(path: str, text: str) -> None:

@@ -15,11 +15,11 @@ from .._calls._action import Action
 from .._fleet._readings import Reading, unread
 from .._play import _pollers
 from .._play._pollers import Answer
-from .._roles._watch import readings
+from .._play._reading_notes import readings
 from ._printing import print_lines
 
 
-def follow(action: Action) -> None:
+def listen(action: Action) -> None:
     """The report that comes afterwards has the runs as they were last seen."""
     topic = readings(action)
     with _pollers.listening(action) as listener:

@@ -15,7 +15,7 @@ from .._fleet import _endings
 from .._fleet._readings import Reading, Readings, unread
 from .._play import _pollers
 from .._play._pollers import Answer
-from .._roles._watch import readings
+from .._play._reading_notes import readings
 from ._printing import print_lines
 from ._wait_report import awaited
 
@@ -26,7 +26,7 @@ _TELL_AT_MOST_EVERY = 10
 _TELL_AT_LEAST_EVERY = 300
 
 
-def wait(action: Action) -> None:
+def listen(action: Action) -> None:
     """Leaves each host's last answer and the ending for the report."""
     topic = readings(action)
     found = {host: topic.read(host) for host in map(str, action.variables["ansible_play_hosts_all"])}

@@ -9,8 +9,8 @@ from typing import Any, Mapping
 
 from ...module_utils._base._text import size
 from .._base._table import by_hosts, duration
-from .._fleet._readings import Reading, Readings
-from ._watching import Report
+from .._fleet._readings import Reading, Readings, why_no_run
+from ._report import Report
 
 _PUBLISHED_OF_RUN = ("state", "label", "log", "log_bytes")
 
@@ -20,7 +20,11 @@ def present(readings: Readings, check: bool) -> Report:
         host: reading["runs"][0] for host, reading in readings.items() if reading.get("runs")
     }
     lines = [line for host, run in runs.items() for line in (_heading(host, run), *run.get("tail", ()), "")]
-    missing = {host: _missing(reading) for host, reading in readings.items() if host not in runs and "runs" in reading}
+    missing = {
+        host: why_no_run(reading, _wanted(reading))
+        for host, reading in readings.items()
+        if host not in runs and "runs" in reading
+    }
     fetched = [
         (host, f"{'would fetch' if check else 'fetched'} the whole log, unredacted, into {os.path.dirname(path)}")
         for host, reading in readings.items()
@@ -37,17 +41,13 @@ def present(readings: Readings, check: bool) -> Report:
     }
     # A run may have been for only some of the hosts, but one that no host knows is a mistake.
     problems = {} if runs else {host: cause for host, cause in missing.items() if _wanted(readings[host])}
-    return Report(f"found on {len(runs)} of {len(readings)} hosts", lines, {"hosts": hosts}, problems)
+    return Report(
+        f"found on {len(runs)} of {len(readings)} hosts", notes=lines, data={"hosts": hosts}, problems=problems
+    )
 
 
 def _wanted(reading: Reading) -> str:
     return str(reading["settings"]["logs_run"])
-
-
-def _missing(reading: Reading) -> str:
-    if _wanted(reading):
-        return f"no run has the id or label {_wanted(reading)!r}: history.yml lists the runs"
-    return f"{reading['job']} has never been launched here"
 
 
 def _heading(host: str, run: Mapping[str, Any]) -> str:

@@ -5,30 +5,14 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Iterator, Mapping
+from typing import Iterator
 
 from ansible.utils.display import Display
-
-from .._base._screen import Style
 
 _EVENT_BYTES = 1024
 """Each call of ``display`` is one event, and AWX shows this much of an event."""
 _LINE_END_BYTES = len("\r\n")
 _SET_BY_ANSIBLE_RUNNER = "AWX_ISOLATED_DATA_DIR"
-
-
-def print_summary(summary: Mapping[str, Any], check: bool) -> None:
-    """The closing summary of a playbook that changes the job."""
-    if Style.brief:
-        from ._short_summary import shortened  # Ansible compiles what a play imports afresh each time.
-
-        print_report(shortened(summary, check))
-    else:
-        print_report(summary["text"])
-
-
-def print_report(text: str) -> None:
-    print_lines(f"{text}\n" if Style.brief else f"\n{text}\n")
 
 
 def print_lines(text: str) -> None:

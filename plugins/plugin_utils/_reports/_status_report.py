@@ -7,13 +7,14 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, Iterator, Mapping, Sequence
 
+from ...module_utils._base._names import command
 from ...module_utils._base._results import LIVE, LOST_MEANS, NEVER_RAN, is_unkept_trial
 from ...module_utils._base._text import printable, size, some
 from ...module_utils._log._peer_errors import chief
-from .._base._table import by_hosts, duration, gpu_memory, table
+from .._base._table import by_hosts, duration, gpu_memory
 from .._fleet._readings import Readings
 from . import _crashes, _guard_lines
-from ._watching import Report
+from ._report import Report
 
 Reading = Mapping[str, Any]
 
@@ -24,14 +25,16 @@ _PUBLISHED_OF_RUN = ("label", "release", "seconds", "exit", "cause", "guard", "l
 def present(readings: Readings, _check: bool) -> Report:
     counts = Counter(reading["state"] for reading in readings.values())
     several_jobs = len({reading["job"] for reading in readings.values()} - {None}) > 1
-    lines = table([_row(host, reading, several_jobs) for host, reading in readings.items()])
-    notes = ((host, note) for host, reading in readings.items() for note in _notes(reading))
-    lines += ["", *by_hosts(notes, list(readings)), *_traceback(readings)]
+    rows = [_row(host, reading, several_jobs) for host, reading in readings.items()]
+    notes = by_hosts(((host, note) for host, reading in readings.items() for note in _notes(reading)), list(readings))
+    crashes = {host: (reading["run"].get("cause"), reading["traceback"]) for host, reading in _ended(readings)}
     problems = {host: f"the job {ending}" for host, reading in readings.items() if (ending := _bad_ending(reading))}
-    verdict = ", ".join(f"{count} {state}" for state, count in counts.most_common())
-    if cause := chief(reading["run"].get("cause") for _host, reading in _ended(readings)):
-        verdict += f". Cause: {cause}"
-    return Report(verdict, lines, {"hosts": {host: _facts(reading) for host, reading in readings.items()}}, problems)
+    finding = ", ".join(f"{count} {state}" for state, count in counts.most_common())
+    if cause := chief(cause for cause, _lines in crashes.values()):
+        finding += f". Cause: {cause}"
+    data = {"hosts": {host: _facts(reading) for host, reading in readings.items()}}
+    notes += _crashes.chief_traceback(crashes)
+    return Report(finding, rows, notes, data, problems, outcome="needs_attention" if problems else "well")
 
 
 def _row(host: str, reading: Reading, with_job: bool) -> dict[str, Any]:
@@ -96,7 +99,7 @@ def _notes(reading: Reading) -> Iterator[str]:
         if run["log_bytes"] is None:
             yield f"its log is gone: {run['log']}"
     if reading.get("lingering"):
-        yield f"still alive: {some([_process(each) for each in reading['lingering']])}. stop.yml ends them"
+        yield f"still alive: {some([_process(each) for each in reading['lingering']])}. {command('stop')} ends them"
     if reading.get("hand_started"):
         yield f"started by hand: {some([_process(each) for each in reading['hand_started']], 5, '; ')}"
 
@@ -115,7 +118,7 @@ def _condition(run: Reading, state: str) -> str:
 
 def _about_trial(run: Reading) -> str:
     judged = f"was judged {run['verdict']}, and not kept" if run["verdict"] else "was never judged"
-    advice = "Unless its playbook is still running, resume.yml brings back the run before it, and pivot.yml keeps it"
+    advice = f"Unless it is still measured, {command('resume')} brings the old run back and {command('pivot')} keeps it"
     return f"it is a trial that {judged}. {advice}" if run["state"] in LIVE else f"it is a trial that {judged}"
 
 
@@ -127,14 +130,6 @@ def _ended(readings: Readings) -> list[tuple[str, Reading]]:
     """The hosts whose run ended badly, earliest first: the others often only follow the first."""
     ended = [(host, reading) for host, reading in readings.items() if _bad_ending(reading)]
     return sorted(ended, key=lambda each: each[1]["run"]["started_at"] + each[1]["run"]["seconds"])
-
-
-def _traceback(readings: Readings) -> list[str]:
-    """That of the host with the headline's cause, or else the first that there is."""
-    ended = _ended(readings)
-    cause = chief(reading["run"].get("cause") for _host, reading in ended)
-    ended.sort(key=lambda each: each[1]["run"].get("cause") != cause)
-    return _crashes.first_traceback({host: reading["traceback"] for host, reading in ended})
 
 
 def _facts(reading: Reading) -> dict[str, Any]:

@@ -1,65 +1,51 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The closing summary: a verdict, a line a host, and then whatever needs attention."""
+"""The closing summary: a headline, a line a host, and then whatever needs attention."""
 
 from __future__ import annotations
 
 import re
 from typing import Any, Mapping, Sequence
 
-from ...module_utils._base._results import LIVE, TRIALS, condition
+from ...module_utils._base._results import LIVE, condition
 from ...module_utils._base._text import printable, some
 from ...module_utils._log._peer_errors import chief
-from .._base._table import by_hosts, duration, table
+from .._base._table import by_hosts
+from .._fleet import _outcome
 from .._fleet._records import Failure, HostRecord, Plan, Records, Stop, failed, superseded
 from .._fleet._refusals import fingerprint
-from . import _crashes, _guard_lines
-from ._stop_cells import stop_cells
+from . import _crashes, _guard_lines, _summary_rows
+from ._report import Report
 
 Facts = Mapping[str, Any]
 
 
-def summarise(plan: Plan, records: Records, seconds: float, check: bool) -> dict[str, Any]:
-    """The summary as ``text``, and the same facts as data."""
-    if plan.playbook == "clear":
-        from . import _clear_summary  # Only clear.yml needs it.
-
-        return _clear_summary.summarise(records, seconds, check)
-    hosts = {host: _facts(record, check) for host, record in records.items()}
-    title = f"{plan.playbook.capitalize()} of {some(sorted(set(plan.jobs.values())))}{' (check mode)' * check}"
-    verdict, last_lines, of_a_trial = _account(plan, records, check)
-    headline = f"{title}: {verdict} ({duration(seconds)})"
-    lines = [headline, "", *table([row(host, facts, check) for host, facts in hosts.items()]), ""]
-    models = sorted({gpu["name"] for facts in hosts.values() for gpu in facts["gpus"]})
-    if models:
-        lines.append(f"GPUs: {', '.join(models)}")
+def present(plan: Plan, records: Records, check: bool) -> Report:
+    hosts, everyone = {host: _facts(record, check) for host, record in records.items()}, list(records)
+    notes = []
+    if models := sorted({gpu["name"] for facts in hosts.values() for gpu in facts["gpus"]}):
+        notes.append(f"GPUs: {', '.join(models)}")
     if plan.left_alone:
-        lines.append(f"Left alone, having no job_name: {some(plan.left_alone, 20)}")
-    lines += by_hosts(
-        ((host, note) for host, record in records.items() for note in _notes(record, check)), list(records)
-    )
+        notes.append(f"Left alone, having no job_name: {some(plan.left_alone, 20)}")
+    notes += by_hosts(((host, note) for host, record in records.items() for note in _notes(record, check)), everyone)
     on_the_way_back = {host: record.back.failure for host, record in records.items() if record.back.failure}
-    lines += _failures(failed(records), list(records)) + _failures(on_the_way_back, list(records))
-    text = "\n".join(printable(line, 2000) for line in (*lines, *last_lines)).rstrip().replace("\n\n\n", "\n\n")
-    approvable = {"fingerprint": fingerprint(records)} if plan.acts_as in ("deploy", "pivot") else {}
-    return {"ok": not failed(records), "headline": headline, "text": text, "hosts": hosts, **approvable, **of_a_trial}
+    return Report(
+        _finding(plan, records, check),
+        rows=[_summary_rows.row(host, facts, check) for host, facts in hosts.items()],
+        notes=[*notes, *_failures(failed(records), everyone), *_failures(on_the_way_back, everyone)],
+        data={"hosts": hosts, **({"fingerprint": fingerprint(records)} if plan.verb.ships else {})},
+        title=f"{plan.verb.name.capitalize()} of {some(sorted(set(plan.jobs.values())))}{' (check mode)' * check}",
+        outcome=_outcome.of_change(not failed(records), plan, records, check),
+        shared_rows=None if failed(records) else _summary_rows.shared(hosts, check),
+    )
 
 
-def _account(plan: Plan, records: Records, check: bool) -> tuple[str, list[str], dict[str, Any]]:
-    """The headline's verdict, and the lines and facts that a trial adds."""
-    if plan.playbook not in TRIALS:
-        return _verdict(plan, records, check), [], {}
-    from . import _trial_summary  # Ansible compiles what a play imports afresh each time.
-
-    return _trial_summary.account(plan, records, _verdict(plan, records, check), check)
-
-
-def _verdict(plan: Plan, records: Records, check: bool) -> str:
+def _finding(plan: Plan, records: Records, check: bool) -> str:
     if failures := failed(records):
-        first = min(failures.values(), key=lambda failure: failure.at)
-        verdict = f"FAILED in {first.phase}. {_aftermath(plan, records, check)}".rstrip(". ")
-        cause = chief(each.cause for each in sorted(failures.values(), key=lambda each: each.at))
-        return f"{verdict}. Cause: {printable(cause)}" if cause else verdict
+        earliest_first = sorted(failures.values(), key=lambda failure: failure.at)
+        finding = f"FAILED in {earliest_first[0].phase}. {_aftermath(plan, records, check)}".rstrip(". ")
+        cause = chief(each.cause for each in earliest_first)
+        return f"{finding}. Cause: {printable(cause)}" if cause else finding
     if plan.reasons == {}:
         return "nothing to change"
     if check:
@@ -70,7 +56,7 @@ def _verdict(plan: Plan, records: Records, check: bool) -> str:
 def _aftermath(plan: Plan, records: Records, check: bool) -> str:
     if superseded(records):
         return "Another play has taken the job over, so nothing was rolled back"
-    if plan.playbook == "stop":
+    if plan.verb.only_stops:
         return ""
     if check or not any(record.touched or record.forward.launch for record in records.values()):
         return "Nothing was stopped"
@@ -122,17 +108,6 @@ def _state(record: HostRecord, check: bool) -> str:
     if run:
         return condition(run)
     return "hand-started" if survey and survey["hand_started"] else "untouched"
-
-
-def row(host: str, facts: Facts, check: bool) -> dict[str, Any]:
-    return {
-        **stop_cells(host, facts, check),
-        "IDLE": None if facts["idle_seconds"] is None else duration(facts["idle_seconds"]),
-        "STAGED": facts["staged"],
-        "RELEASE": facts["release"],
-        "PID": facts["pid"],
-        "LOG": facts["log"],
-    }
 
 
 def _notes(record: HostRecord, check: bool) -> list[str]:

@@ -4,71 +4,73 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from ...module_utils._base._names import command
 from ...module_utils._base._text import printable, some
 from .._base._table import number, table
-from .._fleet import _noise, _sweeps, _trial_words, _trials
+from .._fleet import _noise, _outcome, _sweeps, _trial_words, _trials
 from .._fleet._records import Plan, Records, failed
 from .._fleet._trial_records import INCONCLUSIVE, Result, Trial
+from . import _summary
+from ._report import Report
 
 _ONE_RUN = (
     "This rests on one run of the baseline, so how much its runs differ is unknown, and noise can pass for a change. "
-    "To learn that, run trial.yml three times with the baseline's code and settings."
+    f"To learn that, run {command('trial')} three times with the baseline's code and settings."
 )
 _UNMEASURED = Result(INCONCLUSIVE, problem="it was not measured")
 
 
-class Account(NamedTuple):
-    verdict: str
-    lines: list[str]
-    data: dict[str, Any]
-
-
-def account(plan: Plan, records: Records, of_the_pivot: str, check: bool) -> Account:
-    """``of_the_pivot`` is what the headline of a pivot would say."""
-    trial, failures = plan.trial, failed(records)
+def present(plan: Plan, records: Records, check: bool) -> Report:
+    """A pivot's summary, with the verdict in its headline."""
+    report, trial, failures = _summary.present(plan, records, check), plan.trial, failed(records)
+    is_sweep = plan.verb.judges == "variants"
     if trial is None or check:
-        variants = trial.rules.variants if trial and plan.playbook == "sweep" and not failures else ()
-        lines = [f"Would try {some([printable(label, 60) for label in variants], 50)}"] if variants else []
-        return Account(of_the_pivot, lines, {plan.playbook: _not_begun(plan.playbook, bool(failures))})
+        if trial and is_sweep and not failures:
+            report.notes.append(f"Would try {some([printable(label, 60) for label in trial.rules.variants], 50)}")
+        nothing: dict[str, Any] = (
+            {"winner": None, "variants": []} if is_sweep else {"verdict": INCONCLUSIVE if failures else None}
+        )
+        report.data[plan.verb.name] = {**nothing, "kept": False}
+        return report
     if failures and trial.winner is not None:  # It failed after its verdict.
         trial.results[trial.winner] = _trials.of_failures(failures, trial.results[trial.winner].run)
         trial.winner, trial.keeps = None, False
-    found = _of_a_sweep(trial) if plan.playbook == "sweep" else _of_a_trial(trial)
-    verdict = f"{found.verdict}. {_aftermath(trial, records)}"
-    if failures:
-        verdict = of_the_pivot if plan.playbook == "sweep" else f"{INCONCLUSIVE}. {of_the_pivot}"
-    about = [_trial_words.about_baseline(trial.baseline, trial.rules)] if trial.baseline else []
-    if trial.baseline and len(trial.baseline.runs) == 1:
-        about.append(_ONE_RUN)
+    found = _of_a_sweep(trial) if is_sweep else _of_a_trial(trial)
+    if not failures:
+        report.finding = f"{found.finding}. {_aftermath(trial, records)}"
+    elif not is_sweep:
+        report.finding = f"{INCONCLUSIVE}. {report.finding}"
+    report.notes += ["", *_about_the_baseline(trial), *found.notes, "", *(table(found.rows) if found.rows else ())]
+    report.data[plan.verb.name] = {**found.data, "kept": trial.keeps, **_about_the_rules(trial)}
     is_ok = trial.passed and not any(record.back.failure for record in records.values())
-    facts = {**found.data, "kept": trial.keeps, **_about_the_rules(trial)}
-    return Account(verdict, ["", *about, *found.lines], {"ok": is_ok, plan.playbook: facts})
+    report.outcome = _outcome.of_change(is_ok, plan, records, check)
+    return report
 
 
-def _not_begun(playbook: str, has_failed: bool) -> dict[str, Any]:
-    if playbook == "sweep":
-        return {"winner": None, "variants": [], "kept": False}
-    return {"verdict": INCONCLUSIVE if has_failed else None, "kept": False}
+def _about_the_baseline(trial: Trial) -> list[str]:
+    if trial.baseline is None:
+        return []
+    return [_trial_words.about_baseline(trial.baseline, trial.rules), *[_ONE_RUN] * (len(trial.baseline.runs) == 1)]
 
 
-def _of_a_trial(trial: Trial) -> Account:
+def _of_a_trial(trial: Trial) -> Report:
     result = trial.results.get("", _UNMEASURED)
-    return Account(_trial_words.finding(result, trial), [], _facts(result, trial))
+    return Report(_trial_words.finding(result, trial), data=_facts(result, trial))
 
 
-def _of_a_sweep(trial: Trial) -> Account:
+def _of_a_sweep(trial: Trial) -> Report:
     results = {label: trial.results.get(label, _UNMEASURED) for label in trial.rules.variants}
     variants = [
         {"label": label, **_facts(results[label], trial), "reused": label in trial.reused}
         for label in _sweeps.ranked(results, trial.rules)
     ]
-    lines = [*_advice(trial, variants), "", *table([_row(rank, each) for rank, each in enumerate(variants, 1)])]
-    verdict = "no winner"
+    finding = "no winner"
     if trial.winner is not None:
-        verdict = f"{trial.winner} wins: {_trial_words.finding(results[trial.winner], trial)}"
-    return Account(verdict, lines, {"winner": trial.winner, "variants": variants})
+        finding = f"{trial.winner} wins: {_trial_words.finding(results[trial.winner], trial)}"
+    rows = [_row(rank, each) for rank, each in enumerate(variants, 1)]
+    return Report(finding, rows, _advice(trial, variants), {"winner": trial.winner, "variants": variants})
 
 
 def _advice(trial: Trial, variants: list[dict[str, Any]]) -> list[str]:
@@ -117,7 +119,7 @@ def _aftermath(trial: Trial, records: Records) -> str:
     if trial.keeps:
         return "Kept"
     if any(record.back.failure or record.unknown for record in records.values()):
-        return "Not kept, but the way back is INCOMPLETE: fix the cause and run resume.yml"
+        return f"Not kept, but the way back is INCOMPLETE: fix the cause and run {command('resume')}"
     if any(record.back.launch for record in records.values()):
         return "What ran before is back"
     return "Not kept, and there was no managed run to go back to"

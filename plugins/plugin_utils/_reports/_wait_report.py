@@ -9,11 +9,11 @@ from typing import Any, Mapping
 from ...module_utils._base._results import LOST_MEANS
 from ...module_utils._base._text import printable, some
 from ...module_utils._log._peer_errors import chief
-from .._base._table import by_hosts, duration, table
+from .._base._table import by_hosts, duration
 from .._fleet import _endings
-from .._fleet._readings import Reading, Readings
+from .._fleet._readings import Reading, Readings, why_no_run
 from . import _crashes
-from ._watching import Report
+from ._report import Report
 
 Facts = Mapping[str, Any]
 
@@ -31,18 +31,25 @@ def present(readings: Readings, _check: bool) -> Report:
     ending = next((reading["ending"] for reading in readings.values() if "ending" in reading), "unknown")
     hosts = _endings.taking_part(readings)
     facts = {host: _facts(reading) for host, reading in hosts.items()}
-    missing = {host: _missing(reading) for host, reading in readings.items() if host not in hosts}
+    missing = {
+        host: why_no_run(reading, reading["settings"]["wait_run"])
+        for host, reading in readings.items()
+        if host not in hosts
+    }
     troubled = {host: text for host, reading in hosts.items() if (text := _trouble(reading))}
     matches = [(host, f"matched: {each['line']}") for host, each in facts.items() if each["line"] is not None]
-    lines = table([_row(host, each) for host, each in facts.items()]) if facts else []
-    lines += ["", *by_hosts([*matches, *troubled.items(), *missing.items()], list(readings)), *_traceback(hosts, facts)]
-    verdict = _verdict(ending, hosts, facts)
-    data: dict[str, Any] = {"ending": ending, "hosts": facts}
-    if troubled:
-        data["outcome"] = "needs_attention"
-    if ending in _endings.TROUBLES or _endings.is_met(ending, hosts):
-        return Report(verdict, lines, data, troubled)
-    return Report(verdict, lines, data, dict.fromkeys(hosts, verdict) or missing)
+    crashes = {host: (facts[host]["cause"], each.get("watch", {}).get("traceback", ())) for host, each in hosts.items()}
+    notes = by_hosts([*matches, *troubled.items(), *missing.items()], list(readings))
+    finding = _finding(ending, hosts, facts)
+    is_settled = ending in _endings.TROUBLES or _endings.is_met(ending, hosts)
+    return Report(
+        finding,
+        rows=[_row(host, each) for host, each in facts.items()],
+        notes=[*notes, *_crashes.chief_traceback(crashes)],
+        data={"ending": ending, "hosts": facts},
+        problems=troubled if is_settled else dict.fromkeys(hosts, finding) or missing,
+        outcome="needs_attention" if troubled else "well",
+    )
 
 
 def awaited(readings: Readings) -> str:
@@ -58,7 +65,7 @@ def _goal(goal: str, readings: Readings) -> str:
     return f"step {wanted}" if goal == "step" else f"/{wanted}/ in the log"
 
 
-def _verdict(ending: str, hosts: Readings, facts: Mapping[str, Facts]) -> str:
+def _finding(ending: str, hosts: Readings, facts: Mapping[str, Facts]) -> str:
     if ending == _endings.NO_RUN:
         return "there is no run to wait for"
     if ending in _TROUBLE:
@@ -96,12 +103,6 @@ def _row(host: str, facts: Facts) -> dict[str, Any]:
     }
 
 
-def _missing(reading: Reading) -> str:
-    if wanted := reading["settings"]["wait_run"]:
-        return f"no run has the id or label {wanted!r}: history.yml lists the runs"
-    return f"{reading['job']} has never been launched here"
-
-
 def _trouble(reading: Reading) -> str | None:
     state = _endings.state(reading)
     if state == "unknown" or state not in _endings.TROUBLES:
@@ -114,10 +115,3 @@ def _trouble(reading: Reading) -> str | None:
     if state == "gave_up":
         return f"the guard gave up: {run['guard']['why']}"
     return f"the job is {state}: {run['guard']['alarm']['reason']}"
-
-
-def _traceback(hosts: Readings, facts: Mapping[str, Facts]) -> list[str]:
-    """That of the host with the headline's cause, or else the first that there is."""
-    cause = chief(each["cause"] for each in facts.values())
-    ordered = sorted(hosts, key=lambda host: facts[host]["cause"] != cause)
-    return _crashes.first_traceback({host: hosts[host].get("watch", {}).get("traceback", ()) for host in ordered})

@@ -9,34 +9,30 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from ...module_utils._base._errors import OpsError
+from ...module_utils._base._setting_row import CONTROLLER_PATH
+from ...module_utils._base._settings import SETTINGS
 from ...module_utils._state import _tree
 from .._calls._action import Action
 from .._settings import _guard
-from .._settings._variables import HOOKS, VARIABLES
+from .._settings._variables import HOOKS
 
-_SETTINGS = [
+_COVERED = [
     name
-    for name in VARIABLES
-    if name.startswith(("job_", "deploy_", "stop_", "launch_", "pivot_"))
-    and name not in ("deploy_src", "job_hosts", "job_metrics", "job_step", "pivot_approved", *HOOKS)
+    for name, row in SETTINGS.items()
+    if row.readers & {"deploy", "pivot"} and row.form is not CONTROLLER_PATH and name != "pivot_approved"
 ]
 _MACHINE = ("ansible_host", "ansible_port", "ansible_user", "proxmox_vmid")
 
 
 def digest(action: Action, inputs: Mapping[str, Any], ranks: Mapping[str, str]) -> str:
     """Files count by their content, since each job of a workflow has its own copy of the project."""
-    settings = {name: _comparable(inputs[name]) for name in _SETTINGS if name in inputs}
+    settings = {name: inputs[name] for name in _COVERED if name in inputs}
     machine = [str(action.settings.typed(name)) for name in _MACHINE]
     hooks = [_content(action, hook) for hook in HOOKS]
     variants = action.settings["sweep_variants"].items()
     return _tree.digest(
         [settings, action.settings.env, _guard.sealed(action.settings), ranks, machine, hooks, *variants], 32
     )
-
-
-def _comparable(value: object) -> object:
-    """40 and 40.0 are one setting. A default is either, depending on whether the play has loaded its role."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _content(action: Action, hook: str) -> str | None:

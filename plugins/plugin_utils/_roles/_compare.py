@@ -11,8 +11,8 @@ from .._base._board import Topic
 from .._fleet import _pairs, _timeline
 from .._fleet._readings import Reading
 from .._play._host_task import HostTask
+from .._play._reading_notes import amending, readings
 from .._shipping import _comparison
-from ._watch import amending, readings
 
 
 class _Choice(NamedTuple):
@@ -28,7 +28,7 @@ def ask(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
         if "find" in options:
             found = task.call("job_diff", options)
             reading["candidates"] = _timeline.dated(found["runs"], found["clock"])
-        elif reading["report"] == "history":
+        elif "diff_runs" not in reading["settings"]:
             ids = [run["id"] for run in reading["runs"]]
             reading["changes"] = task.call("job_diff", {**options, "runs": ids})["changes"] if ids else {}
         else:

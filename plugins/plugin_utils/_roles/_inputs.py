@@ -14,49 +14,13 @@ from ...module_utils._base._text import printable
 from .._base._board import Topic
 from .._calls._action import Action
 from .._fleet import _layout, _ranks
-from .._fleet._records import RESUMING, GateSettings, HostRecord
+from .._fleet._records import GateSettings, HostRecord
 from .._play._gates import FROM_THE_START
 from .._play._host_task import HostTask
 from .._play._notes import Notes, Ticket
 from .._settings import _guard
-from .._settings._variables import HOOKS, OF_A_PIVOT, SECRET, VARIABLES, Settings, misspelt
+from .._settings._variables import Settings, misspelt
 from . import _approval
-
-_NEEDED = {"trial": ("trial_metric", "trial_goal"), "sweep": ("trial_metric", "trial_goal", "sweep_variants")}
-_IN_NO_TASK = ("pivot_", "rollback_", "guard_", "heal_", "logs_", "history_", "summary_")
-"""Ansible copies a registered result for each template that uses it, so these are left out of it."""
-_JOB = ("job_name", "job_state_dir", "job_gpus")
-_PATTERNS = ("stop_programs", "stop_regexes", "stop_users")
-
-
-def _all(prefix: str) -> tuple[str, ...]:
-    return tuple(name for name in VARIABLES if name.startswith(prefix) and name not in SECRET)
-
-
-READS = {
-    "deploy": tuple(name for name in OF_A_PIVOT if name not in SECRET),
-    "stop": (*_JOB, "job_nvidia_smi", *_all("stop_")),
-    "launch": (*_JOB, "job_python", "job_nvidia_smi", *_all("launch_"), *_PATTERNS, "stop_grace", *_all("stop_shm_")),
-    "status": (*_JOB, "job_nvidia_smi", *_PATTERNS, "stop_shm_path"),
-    "wait": ("job_name", "job_state_dir", "job_step", *_all("wait_")),
-    "logs": ("job_name", "job_state_dir", *_all("logs_")),
-    "history": (
-        "job_name",
-        "job_state_dir",
-        "job_metrics",
-        "job_step",
-        "trial_warmup",
-        "trial_tolerance",
-        *_all("history_"),
-    ),
-}
-"""Each reads only its own, so that a stop does not depend on the launch's."""
-READS["diff"] = (*READS["history"], "diff_runs")
-
-
-def values(settings: Settings, role: str) -> dict[str, Any]:
-    """Unset is the empty text, since a template cannot pass a null on in every ansible-core."""
-    return {name: "" if settings[name] is None else settings[name] for name in READS[role]}
 
 
 def for_role(action: Action, role: str) -> dict[str, Any]:
@@ -79,36 +43,30 @@ def for_role(action: Action, role: str) -> dict[str, Any]:
 
 def for_playbook(action: Action) -> dict[str, Any]:
     """Once for all the roles that the playbook uses, and again after a hook, which may have set facts."""
-    task = planned_task(action)
-    playbook, settings = task.plan.acts_as if task.plan else "", action.settings
+    task, settings = planned_task(action), action.settings
+    verb = task.planned.verb
     with task.recorded():
-        if playbook == "clear":
+        if not verb.has_job:
             return _read_for_clear(task)
-        if playbook == "stop":
+        if verb.only_stops:
             return _read(task, "stop")
-        inputs = _read(task, "deploy")
-        if playbook in ("pivot", "launch"):
-            settings.required("launch_command")
-        for name in _NEEDED.get(task.plan.playbook if task.plan else "", ()):
+        inputs = _read(task, *verb.reads, verb.name)
+        for name in verb.needs:
             settings.required(name)
-        hooks = [hook for hook in HOOKS if settings[hook]] if playbook in ("pivot", "rollback", *RESUMING) else []
         task.record.settings = GateSettings(
             force=settings["pivot_force"],
             rollback=settings["pivot_rollback"],
             rollback_to=settings["rollback_to"],
-            hooks={hook: _checked_hook(action, hook) for hook in hooks},
+            hooks={hook: _checked_hook(action, hook) for hook in verb.hooks if settings[hook]},
             sets_aside=bool(settings["stop_set_aside"]),
             processes_only=settings["stop_gpu_processes_only"],
             stop_jobs=inputs["stop_jobs"],
             heal_budget=settings["heal_budget"],
             heal_period=settings["heal_period"],
             approved=settings["pivot_approved"],
-            digest=_approval.digest(action, inputs, task.record.ranks),
+            digest=_approval.digest(action, inputs, task.record.ranks) if verb.ships else "",
         )
-    for_tasks = {
-        name: value for name, value in inputs.items() if not name.startswith(_IN_NO_TASK) or name == "guard_test"
-    }
-    return {**for_tasks, "ranks": task.record.ranks, "run": ""}
+    return {**inputs, "ranks": task.record.ranks, "run": ""}
 
 
 def planned_task(action: Action) -> HostTask:
@@ -118,7 +76,7 @@ def planned_task(action: Action) -> HostTask:
     return HostTask(action, Ticket(play=action.play_id, job=plan.jobs[action.host], use="", planned=True))
 
 
-def _read(task: HostTask, role: str) -> dict[str, Any]:
+def _read(task: HostTask, role: str, *verbs: str) -> dict[str, Any]:
     action, settings = task.action, task.action.settings
     task.warn(*misspelt(action.variables))
     if role == "deploy":
@@ -126,7 +84,7 @@ def _read(task: HostTask, role: str) -> dict[str, Any]:
     elif role == "launch":
         settings.check_launch()
     settings.check_stop()
-    inputs = values(settings, role)
+    inputs = settings.read_by(role, *verbs)
     if role != "stop":
         _guard.sealed(settings)
         inputs["lasting_stop_grace"] = settings.lasting_stop_grace
@@ -144,7 +102,7 @@ def _read_for_clear(task: HostTask) -> dict[str, Any]:
     settings.check_whole_words()
     settings.check_stop()
     chosen = {"stop_jobs": settings["stop_jobs"] or [], "names_something": _clear.names_something(settings)}
-    return {**values(settings, "stop"), **chosen, "in_container": task.action.in_container, "board": task.ticket}
+    return {**settings.read_by("stop"), **chosen, "in_container": task.action.in_container, "board": task.ticket}
 
 
 def _ranks_in_role(action: Action) -> dict[str, str]:

@@ -116,5 +116,5 @@ def _origin(task: HostTask) -> dict[str, Any]:
     user = value("awx_user_name")
     with suppress(OSError, KeyError):
         user = user or getpass.getuser()
-    how = "automatic rollback" if task.notes.recovering else task.plan.playbook if task.plan else "role"
+    how = "automatic rollback" if task.notes.recovering else task.plan.verb.name if task.plan else "role"
     return {"user": user, "awx_job": value("awx_job_id"), "by": how}

@@ -11,10 +11,12 @@ import stat
 import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from ...module_utils._base._errors import OpsError, describe
 from ...module_utils._base._text import size
 from ...module_utils._log import _log_pieces
+from .._base._own_files import FOLDER_MARK
 from .._calls._call_deadline import tell
 from .._fleet._timeline import Run
 from .._play._host_task import HostTask
@@ -69,3 +71,4 @@ def _make_private(folder: str) -> None:
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
         raise OpsError(f"{folder} is a link, or another user's folder: choose another logs_fetch_dir")
     os.chmod(folder, 0o700)
+    Path(folder, FOLDER_MARK).touch(0o600)

@@ -4,11 +4,11 @@
 
 from __future__ import annotations
 
-from types import ModuleType
-from typing import Any, Callable, Mapping, cast
+import importlib
+from typing import Any, Callable, Dict, Mapping, cast
 
 from ...module_utils._base._errors import OpsError
-from ...module_utils._base._options import SPECS
+from ...module_utils._base._options import MODULES, spec
 from ...module_utils._base._redaction import seal
 from .._calls import _container_kill
 from .._calls._action import Action
@@ -19,15 +19,17 @@ from .._settings import _values
 from .._shipping._delivery import ship
 from . import _launch, _stage, _stop, _watch
 
-
-def _of_trials() -> ModuleType:
-    """Only trials need it, and Ansible compiles what a play imports afresh each time."""
-    from . import _trial
-
-    return _trial
+Step = Callable[["HostTask", Mapping[str, Any]], Dict[str, Any]]
 
 
-_IN_A_ROLE: dict[str, Callable[[HostTask, Mapping[str, Any]], dict[str, Any]]] = {
+def _on_use(file: str, function: str) -> Step:
+    """For what no pivot needs, since Ansible compiles what a play imports afresh each time."""
+    return lambda task, options: dict(
+        getattr(importlib.import_module(f".{file}", __package__), function)(task, options)
+    )
+
+
+_IN_A_ROLE: dict[str, Step] = {
     "job_release": _stage.release,
     "job_check": _stage.check,
     "job_guard": _stage.guard,
@@ -39,9 +41,9 @@ _IN_A_ROLE: dict[str, Callable[[HostTask, Mapping[str, Any]], dict[str, Any]]] =
     "job_start": _launch.start,
     "job_wait": _launch.await_ready,
     "job_info": lambda task, options: (_stage.list_runs if task.plan else _watch.read)(task, options),
-    "job_diff": _watch.compare,
-    "job_measure": lambda task, options: _of_trials().measure(task, options),
-    "job_verdict": lambda task, options: _of_trials().note_verdict(task, options),
+    "job_diff": _on_use("_compare", "ask"),
+    "job_measure": _on_use("_trial", "measure"),
+    "job_verdict": _on_use("_trial", "note_verdict"),
     "log_fetch": _watch.fetch,
     "log_follow": _watch.follow,
     "job_watch": _watch.watch,
@@ -49,16 +51,14 @@ _IN_A_ROLE: dict[str, Callable[[HostTask, Mapping[str, Any]], dict[str, Any]]] =
 
 
 def run(action: Action, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    if module not in SPECS:
-        raise OpsError(f"{module} is private to the collection: name one of its modules instead")
+    if module not in MODULES:
+        raise OpsError("job_call is private to the collection: name one of its modules instead")
     # On a node's own inventory host, the jobs to stop are those of some container's.
-    if "host" in SPECS[module] and (module not in ON_THE_NODE or action.in_container):
+    if "host" in spec(module) and (module not in ON_THE_NODE or action.in_container):
         options = {"host": action.host, **options}
     if options.get("board") is None or module not in _IN_A_ROLE:
         return _plain(action, module, _converted(options))
-    ordered = {name: value for name, value in (options.get("order") or {}).items() if name in SPECS[module]}
-    merged = {**options, **ordered, "board": None, "order": None}
-    given = {name: value for name, value in merged.items() if value not in ("", None)}
+    given = {name: value for name, value in options.items() if value not in ("", None) and name != "board"}
     return _in_role(action, options["board"], module, given)
 
 

@@ -7,22 +7,14 @@ from __future__ import annotations
 from typing import Any, Mapping, cast
 
 from ...module_utils._base._errors import Kind, OpsError
+from ...module_utils._base._names import command
 from ...module_utils._base._results import ROLLBACK_DEPTH, TRIALS, Survey
+from ...module_utils._base._settings import SETTINGS
 from ...module_utils._base._text import some
 from .._fleet import _refusals, _targets, _timeline
 from .._play._host_task import HostTask
 from .._settings import _guard
 from .._shipping._delivery import ship
-
-_OPTION_OF = {
-    **{f"launch_{name}": name for name in ("command", "args", "resume_args", "env", "chdir", "label")},
-    **{f"launch_ready_{name}": f"ready_{name}" for name in ("log", "log_on", "port", "url", "timeout")},
-    "launch_settle": "ready_settle",
-    "launch_env_extra": "env",
-    "job_python": "python",
-    "job_gpus": "gpus",
-}
-"""The variables that a run records, and what job_check calls each in ``unused``."""
 
 
 def release(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,21 +28,23 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     if options.get("take_over"):
         return _take_over(task, options)
     settings = task.action.settings
-    if task.plan and task.plan.playbook == "sweep":
+    if task.plan and task.plan.verb.judges == "variants":
         return _check_variant(task, options, str(task.action.value("__variant")))
     result = task.call("job_check", {**options, **_secrets(task), **task.claim()})
     if settings["deploy_src"] and not (result["release"] or "from_run" in options or task.action.check_mode):
-        raise OpsError("deploy_src is set, but no release is staged on this host: run deploy.yml or pivot.yml")
+        raise OpsError(
+            f"deploy_src is set, but no release is staged here: run {command('deploy')} or {command('pivot')}"
+        )
     if task.plan and "unused" in result:
-        _check_extra_variables(task, task.plan.playbook, result.pop("unused"))
+        _check_extra_variables(task, task.plan.verb.name, result.pop("unused"))
     return _note_survey(task, result)
 
 
 def list_runs(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """The runs are for the gate. As a result, they would only flood the output."""
-    lineage = {"lineage": task.plan.salt} if task.plan and task.plan.playbook == "rollback" else {}
+    lineage = {"lineage": task.planned.salt} if task.planned.verb.starts_again == "earlier" else {}
     # Each heal may have been followed by its automatic rollback.
-    depth = {"runs": 2 * task.record.settings.heal_budget + 1} if task.plan and task.plan.playbook == "heal" else {}
+    depth = {"runs": 2 * task.record.settings.heal_budget + 1} if task.planned.verb.unattended else {}
     info = task.call("job_info", {**options, **lineage, **depth})
     if not lineage and any(run["origin"].get("by") in TRIALS for run in info["runs"]):
         info = task.call("job_info", {**options, "runs": ROLLBACK_DEPTH})  # A resume may have to pass over it.
@@ -84,12 +78,16 @@ def _check_variant(task: HostTask, options: Mapping[str, Any], label: str) -> di
     return {"changed": False}
 
 
-def _check_extra_variables(task: HostTask, playbook: str, unused: Mapping[str, bool]) -> None:
-    given = task.action.given_as_extra
-    overruled = {name: unused[option] for name, option in _OPTION_OF.items() if name in given and option in unused}
-    _refusals.refuse_unused(playbook, overruled)
+def _check_extra_variables(task: HostTask, verb: str, unused: Mapping[str, bool]) -> None:
+    """``unused`` goes by job_check's options, where launch_env_extra is a part of ``env``."""
+    given = [
+        row for row in map(SETTINGS.__getitem__, sorted(task.action.given_as_extra)) if row.recorded or row.restarts
+    ]
+    options = {row.name: "env" if row.secret else row.options.get("job_check", "") for row in given}
+    overruled = {name: unused[option] for name, option in options.items() if option in unused}
+    _refusals.refuse_unused(verb, overruled)
     if overruled:
-        task.warn(f"{playbook}.yml starts the run as it was recorded, not with today's {some(list(overruled))}")
+        task.warn(f"{command(verb)} starts the run as it was recorded, not with today's {some(list(overruled))}")
 
 
 def _take_over(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def _claim(task: HostTask) -> dict[str, Any]:
     """The first call takes the job over. stop.yml goes on doing so, as on a full disk no claim can be written."""
     claim = task.claim()
     task.record.pivot = claim.get("pivot", task.record.pivot)
-    repeats = task.plan is not None and task.plan.playbook == "stop"
+    repeats = task.plan is not None and task.plan.verb.only_stops
     return claim if claim and (repeats or not task.record.claimed) else {"pivot": task.record.pivot}
 
 

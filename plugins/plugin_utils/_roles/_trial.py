@@ -10,6 +10,7 @@ from typing import Any, Mapping
 from ...module_utils._base import _shapes
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._results import Window
+from ...module_utils._base._settings import SETTINGS
 from ...module_utils._state import _tree
 from .._base._table import number
 from .._fleet import _trials
@@ -19,20 +20,17 @@ from .._play._host_task import HostTask
 
 _WATCH_EVERY = 2
 _MOST_SECONDS_A_CALL = 3
-_OF_A_RUN = ("launch_command", "launch_args", "launch_chdir", "job_python", "job_gpus", "deploy_links")
-_OF_A_WINDOW = ("job_metrics", "job_step", "trial_metric", "trial_warmup", "trial_samples")
 _RULES = ("metric", "goal", "warmup", "samples", "timeout", "tolerance", "baseline", "keep")
 _WINDOW = dict.fromkeys(Window.__annotations__, object)
 
 
 def measure(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """job_measure: of the baseline before the trial has begun, and then of its run. The answers are for the gates."""
-    if task.plan is None:
-        raise OpsError("job_measure is private to the collection: use trial.yml")
-    if task.plan.trial and task.record.trial and task.record.forward.launch:
-        _Watch(task, task.plan.trial, task.record.trial, task.record.forward.launch, options).take_turn()
+    plan = task.planned
+    if plan.trial and task.record.trial and task.record.forward.launch:
+        _Watch(task, plan.trial, task.record.trial, task.record.forward.launch, options).take_turn()
     else:
-        _read_baseline(task, options, is_sweep=task.plan.playbook == "sweep")
+        _read_baseline(task, options, is_sweep=plan.verb.judges == "variants")
     return {"changed": False}
 
 
@@ -66,8 +64,9 @@ def _read_baseline(task: HostTask, options: Mapping[str, Any], is_sweep: bool) -
 
 def _digest(task: HostTask, label: str) -> str:
     settings, code = task.action.settings.with_variant(label), (task.record.survey["release"] or "").partition(".")[0]
-    values = [settings[name] for name in (*_OF_A_RUN, *_OF_A_WINDOW)]
-    return _tree.digest([label, code, values, settings.env, task.record.ranks, sorted(task.hosts)], 32)
+    of_the_run = [settings[name] for name, row in SETTINGS.items() if row.restarts]
+    of_the_window = {**settings.options_of("job_measure"), "baseline": None}
+    return _tree.digest([code, of_the_run, of_the_window, task.record.ranks, sorted(task.hosts)], 32)
 
 
 class _Watch:

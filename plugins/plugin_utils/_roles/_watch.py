@@ -4,45 +4,37 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager
-from typing import Any, Iterator, Mapping
+from typing import Any, Mapping
 
-from ...module_utils._base._errors import OpsError, describe
-from .._base._board import Topic
 from .._calls._action import Action
 from .._fleet import _timeline
-from .._fleet._readings import Reading, unread
+from .._fleet._readings import Reading
+from .._fleet._verbs import Verb
 from .._play import _summary_json
 from .._play._host_task import HostTask
 from .._play._notes import Ticket
+from .._play._reading_notes import amending, readings
 from .._settings._hosts import matching
 from .._settings._variables import misspelt
-from . import _inputs
 
-REPORTS = ("status", "logs", "wait", "history", "diff")
 _HISTORY_SECONDS = 45 * 60
 _LONGEST_PAUSE_IN_FOLLOWING = 2
 _LONGEST_PAUSE_IN_WAITING = 5
 
 
-def readings(action: Action) -> Topic[Reading]:
-    """Each host's latest."""
-    return Topic[Reading](action.board, "readings")
-
-
-def begin(action: Action, report: str, is_playbook: bool) -> dict[str, Any]:
+def begin(action: Action, verb: Verb, is_playbook: bool) -> dict[str, Any]:
     """What job_settings returns. ``has_job`` says whether there is anything to read."""
     settings = action.settings
-    readings(action).write(Reading(report=report, job=None, error=None, hints=misspelt(action.variables)), action.host)
+    readings(action).write(Reading(verb=verb, job=None, error=None, hints=misspelt(action.variables)), action.host)
     with amending(action) as reading:
-        _summary_json.claim(action, report, [action.host] if is_playbook else [])
+        _summary_json.claim(action, verb.name, [action.host] if is_playbook else [])
         pattern = settings["job_hosts"] if is_playbook and "job_hosts" not in action.extra_variables else "all"
         reading["outside"] = pattern != "all" and action.host not in matching(pattern, action, action.variables)
         reading["job"] = None if reading["outside"] else settings["job_name"]
         if reading["job"]:
-            if report == "wait":
+            inputs = settings.read_by(verb.name, *verb.reads)
+            if "wait_for_step" in inputs:
                 settings.check_wait()
-            inputs = _inputs.values(settings, report)
             reading["settings"] = inputs
             ticket = Ticket(play=action.play_id, job=reading["job"], use=action.execution_id, planned=False)
             return {**inputs, "has_job": True, "board": ticket}
@@ -58,7 +50,7 @@ def read(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
         reading["runs"] = _timeline.dated(result["runs"], result["clock"])
         reading["hints"] = [*result["hints"], *reading["hints"]]
         reading.update(result.get("status", {}))
-        for run in result["runs"] if reading["report"] == "logs" else ():
+        for run in result["runs"] if "lines" in options else ():
             if run["log_bytes"] is None:
                 reading["error"] = f"the log {run['log']} is gone"
     return {}
@@ -86,13 +78,6 @@ def fetch(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     return {}
 
 
-def compare(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
-    """job_diff, which no pivot needs."""
-    from . import _compare
-
-    return _compare.ask(task, options)
-
-
 def follow(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """log_follow. Unless one run is wanted, a host that is down or has no run is followed too, as that may change."""
     from .._play import _pollers
@@ -114,17 +99,3 @@ def watch(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     for run in reading.get("runs", ()):
         _pollers.start(task, "job_watch", {**options, "run": run["id"], "step": step}, _LONGEST_PAUSE_IN_WAITING)
     return {}
-
-
-@contextmanager
-def amending(action: Action) -> Iterator[Reading]:
-    reading = readings(action).read(action.host) or Reading()
-    try:
-        yield reading
-    except OpsError as error:
-        reading.update(unread(error))
-    except OSError as error:
-        reading.update(unread(OpsError(describe(error))))
-    finally:
-        action.warnings.clear()  # The report has them.
-        readings(action).write(reading, action.host)

@@ -18,33 +18,8 @@ def sealed(settings: Settings) -> str | None:
             raise OpsError("guard_action has nothing to act on: set guard_stall, guard_fail_log or guard_limits")
         return None
     _check(settings)
-    metrics = settings["job_metrics"] if settings["guard_limits"] else {}
-    guard = GuardSettings(
-        restarts=settings["guard_restarts"],
-        progress=settings["guard_progress"],
-        stall=settings["guard_stall"],
-        fail_log=settings["guard_fail_log"],
-        limits={name: {**bounds, "regex": metrics[name]} for name, bounds in settings["guard_limits"].items()},
-        window=settings["guard_window"],
-        action=settings["guard_action"],
-        notify_url=settings["guard_notify_url"],
-        notify_command=settings["guard_notify_command"],
-        heartbeat_url=settings["guard_heartbeat_url"],
-        time_limit=settings["launch_time_limit"],
-        signal=settings["stop_signal"],
-        grace=settings.lasting_stop_grace,
-        timeout=float(settings["stop_timeout"]),
-        whole_tree=settings["stop_whole_tree"],
-        programs=settings["stop_programs"],
-        regexes=settings["stop_regexes"],
-        users=settings["stop_users"],
-        shm_path=settings["stop_shm_path"],
-        gpu_max_used_mib=settings["stop_gpu_max_used_mib"],
-        gpu_timeout=float(settings["stop_gpu_timeout"]),
-        gpu_processes_only=settings["stop_gpu_processes_only"],
-        cuda_probe=settings["stop_cuda_probe"],
-        nvidia_smi=settings["job_nvidia_smi"],
-    )
+    limits = {name: {**each, "regex": settings["job_metrics"][name]} for name, each in settings["guard_limits"].items()}
+    guard = GuardSettings(**settings.options_of("guard"))._replace(limits=limits, grace=settings.lasting_stop_grace)
     return seal(guard._asdict())
 
 
@@ -52,8 +27,6 @@ def _check(settings: Settings) -> None:
     if unknown := [name for name in settings["guard_limits"] if name not in settings["job_metrics"]]:
         known = some(list(settings["job_metrics"])) or "none"
         raise OpsError(f"guard_limits: job_metrics has no {some(unknown)}; it has {known}")
-    if settings["guard_window"] < 1:
-        raise OpsError("guard_window must be 1 or more")
     if settings["guard_progress"] and not settings["guard_stall"]:
         raise OpsError("guard_progress needs guard_stall, the seconds without progress after which the run is stalled")
     has_service = settings["launch_ready_port"] or settings["launch_ready_url"]

@@ -11,12 +11,15 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Callable, Sequence
+from typing import Any, Sequence
 from urllib.parse import urlsplit
 
 import yaml
 
 from ...module_utils._base._errors import OpsError
+from ...module_utils._base._names import check_job_name
+from ...module_utils._gpu import _gpu_choice
+from ...module_utils._process import _signals
 
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "on", "y", "1"), True),
@@ -62,13 +65,22 @@ def word(value: Any) -> str:
     return text(value).strip()
 
 
-def one_of(*choices: str) -> Callable[[Any], str]:
-    def choice(value: Any) -> str:
-        if word(value).lower() not in choices:
-            raise ValueError(f"expected {', '.join(choices[:-1])} or {choices[-1]}, not {value!r}")
-        return word(value).lower()
+def chosen(value: Any, choices: Sequence[str]) -> str:
+    if word(value).lower() not in choices:
+        raise ValueError(f"expected {', '.join(choices[:-1])} or {choices[-1]}, not {value!r}")
+    return word(value).lower()
 
-    return choice
+
+def job_name(value: Any) -> str:
+    return check_job_name(word(value))
+
+
+def gpus(value: Any) -> list[str] | None:
+    return _gpu_choice.parse(value)
+
+
+def signal(value: Any) -> str:
+    return _signals.parse(value)
 
 
 def path(value: Any) -> str:
@@ -160,6 +172,21 @@ def names(value: Any) -> list[str]:
     return [word(item) for item in items if not is_blank(item)]
 
 
+def job_names(value: Any) -> list[str]:
+    return list(map(check_job_name, names(value)))
+
+
+def one_or_two(value: Any) -> list[str]:
+    runs = names(value)
+    if len(runs) > 2:
+        raise ValueError(f'expected one or two runs, not {len(runs)}. For a label with a comma, write ["a,b", "c"]')
+    return runs
+
+
+def regexes(value: Any) -> list[str]:
+    return list(map(regex, lines(value)))
+
+
 def command(value: Any) -> str | list[str]:
     # To bash, "[ " begins a test.
     value = _quoted_list(value) if isinstance(value, str) and re.match(r"\s*\[\s", value) else _any_list(value)
@@ -196,6 +223,10 @@ def mapping(value: Any) -> dict[str, Any]:
 
 def text_mapping(value: Any) -> dict[str, str]:
     return {key: word(item) for key, item in mapping(value).items()}
+
+
+def regex_mapping(value: Any) -> dict[str, str]:
+    return {name: regex(pattern) for name, pattern in mapping(value).items()}
 
 
 def limits(value: Any) -> dict[str, dict[str, float]]:

@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The collection's variables: how each is read, its default, and the checks that span several."""
+"""One host's variables, read by the table of settings, and the checks that span several."""
 
 from __future__ import annotations
 
@@ -11,142 +11,19 @@ import re
 from typing import Any, Callable, Iterable
 
 from ...module_utils._base._errors import OpsError
-from ...module_utils._base._names import check_job_name
-from ...module_utils._base._options import STATE_DIR
 from ...module_utils._base._redaction import seal
-from ...module_utils._gpu import _gpu_choice
-from ...module_utils._process import _patterns, _signals
+from ...module_utils._base._setting_row import CONTROLLER_PATH, GPUS, JOB_NAME, JOB_NAMES, NAME, Setting
+from ...module_utils._base._settings import SETTINGS, options_of
+from ...module_utils._process import _patterns
 from ...module_utils._shm import _shm_globs
 from .._base._ansible_core import raw_words
 from . import _values as read
 
-
-def _job_names(value: Any) -> list[str]:
-    return [check_job_name(name) for name in read.names(value)]
-
-
-def _one_or_two(value: Any) -> list[str]:
-    names = read.names(value)
-    if len(names) > 2:
-        raise ValueError(f'expected one or two runs, not {len(names)}. For a label with a comma, write ["a,b", "c"]')
-    return names
-
-
-def _regexes(value: Any) -> list[str]:
-    return [read.regex(line) for line in read.lines(value)]
-
-
-SECRET = (
-    "launch_env",
-    "launch_env_extra",
-    "guard_notify_url",
-    "guard_notify_command",
-    "guard_heartbeat_url",
-    "sweep_variants",
-)
-"""No task takes these as options, and no message quotes them."""
-HOOKS = ("pivot_before_stop", "pivot_after_stop", "pivot_after_ready", "pivot_on_failure")
-VARIABLES: dict[str, tuple[Callable[[Any], Any], Any]] = {
-    "job_name": (lambda value: check_job_name(read.word(value)), None),
-    "job_hosts": (read.host_pattern, "all"),
-    "job_state_dir": (read.word, STATE_DIR),
-    "job_gpus": (_gpu_choice.parse, None),
-    "job_python": (read.word, None),
-    "job_address": (read.word, None),
-    "job_rank": (read.count, None),
-    "job_nvidia_smi": (read.word, None),
-    "job_metrics": (lambda value: {name: read.regex(text) for name, text in read.mapping(value).items()}, {}),
-    "job_step": (read.regex, None),
-    "deploy_src": (read.word, None),
-    "deploy_exclude": (read.names, []),
-    "deploy_gitignore": (read.boolean, False),
-    "deploy_shared_paths": (read.shared_paths, {}),
-    "deploy_links": (read.text_mapping, {}),
-    "deploy_check_command": (read.word, None),
-    "deploy_check_timeout": (read.seconds, 300),
-    "deploy_keep": (read.count, 10),
-    "deploy_max_mib": (read.count, 1024),
-    "deploy_max_files": (read.count, 100_000),
-    "stop_jobs": (_job_names, None),
-    "stop_programs": (read.names, []),
-    "stop_regexes": (_regexes, []),
-    "stop_users": (read.names, []),
-    "stop_signal": (_signals.parse, "TERM"),
-    "stop_grace": (read.seconds, 40),
-    "stop_timeout": (read.seconds, 120),
-    "stop_whole_tree": (read.boolean, False),
-    "stop_shm_patterns": (read.names, []),
-    "stop_shm_path": (read.word, "/dev/shm"),
-    "stop_gpu_max_used_mib": (read.count, 512),
-    "stop_gpu_timeout": (read.seconds, 60),
-    "stop_gpu_processes_only": (read.boolean, False),
-    "stop_cuda_probe": (read.boolean, False),
-    "stop_set_aside": (read.lines, []),
-    "stop_set_aside_reason": (read.word, ""),
-    "launch_command": (read.command, None),
-    "launch_args": (read.arguments, []),
-    "launch_resume_args": (read.arguments, []),
-    "launch_env": (read.environment, {}),
-    "launch_env_extra": (read.environment, {}),
-    "launch_chdir": (read.path, None),
-    "launch_label": (read.word, ""),
-    "launch_ready_log": (read.regex, None),
-    "launch_ready_log_on": (read.one_of("all", "any"), "all"),
-    "launch_ready_port": (read.port, None),
-    "launch_ready_url": (read.url, None),
-    "launch_ready_timeout": (read.seconds, 600),
-    "launch_settle": (read.seconds, None),
-    "launch_time_limit": (read.seconds, None),
-    "launch_peers": (read.names, None),
-    "guard_restarts": (read.count, 0),
-    "guard_progress": (read.regex, None),
-    "guard_stall": (read.seconds, None),
-    "guard_fail_log": (_regexes, []),
-    "guard_limits": (read.limits, {}),
-    "guard_window": (read.count, 20),
-    "guard_action": (read.one_of("alert", "stop", "restart"), "alert"),
-    "guard_notify_url": (read.url, None),
-    "guard_notify_command": (read.word, None),
-    "guard_heartbeat_url": (read.url, None),
-    "guard_test": (read.boolean, False),
-    "heal_budget": (read.count, 3),
-    "heal_period": (read.seconds, 86400),
-    "pivot_order": (read.names, []),
-    "pivot_force": (read.boolean, False),
-    "pivot_rollback": (read.boolean, True),
-    "pivot_approved": (read.word, None),
-    **dict.fromkeys(HOOKS, (read.word, None)),
-    "rollback_to": (read.word, None),
-    "trial_metric": (read.word, None),
-    "trial_goal": (read.one_of("higher", "lower"), None),
-    "trial_warmup": (read.count, 10),
-    "trial_samples": (read.at_least_one, 50),
-    "trial_timeout": (read.seconds, 900),
-    "trial_tolerance": (read.seconds, 5),
-    "trial_baseline": (read.word, None),
-    "trial_keep": (read.one_of("unless_worse", "if_better", "always", "never"), "unless_worse"),
-    "sweep_variants": (read.variants, {}),
-    "logs_run": (read.word, None),
-    "logs_lines": (read.count, 20),
-    "logs_fetch_dir": (read.word, None),
-    "logs_follow": (read.boolean, False),
-    "logs_follow_seconds": (read.seconds, None),
-    "wait_run": (read.word, None),
-    "wait_for_log": (read.regex, None),
-    "wait_for_step": (read.count, None),
-    "wait_for_seconds": (read.seconds, None),
-    "wait_on": (read.one_of("all", "any"), "any"),
-    "wait_timeout": (read.seconds, None),
-    "history_runs": (read.count, 20),
-    "history_json": (read.word, None),
-    "history_html": (read.word, None),
-    "diff_runs": (_one_or_two, []),
-    "summary_json": (read.word, None),
-}
-OF_A_PIVOT = tuple(name for name in VARIABLES if not name.startswith(("wait_", "diff_")))
-"""What Stage reads. An inventory may have a wait_timeout of its own, which must not keep its job from restarting."""
-_MAY_BE_EMPTY = (_gpu_choice.parse, _job_names)
-"""The readers for which ``[]`` is a value, none at all, rather than a way to unset the variable."""
+HOOKS = tuple(name for name, row in SETTINGS.items() if row.form is CONTROLLER_PATH and "pivot" in row.readers)
+_CHECKED_IN_STAGE = tuple(name for name, row in SETTINGS.items() if not row.readers <= {"wait", "diff"})
+"""An inventory may have a wait_timeout of its own, which must not keep its job from restarting."""
+_MAY_BE_EMPTY = (GPUS, JOB_NAMES)
+"""The forms for which ``[]`` is a value, none at all, rather than a way to unset the variable."""
 _ANSIBLES_OWN = ("ansible_", "inventory_", "role_", "group", "play", "hostvars", "_")
 RESULTS = ("deploy_result", "stop_result", "launch_result", "status_result", "pivot_summary")
 _COMMENT = re.compile(r"\s[#;] [^'\"]*$")
@@ -165,14 +42,19 @@ class Settings:
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._values:
-            reader, default = VARIABLES[name]
-            value = read.plain(self.typed(name))
             try:
-                is_unset = read.is_blank(value) or (read.is_cleared(value) and reader not in _MAY_BE_EMPTY)
-                self._values[name] = default if is_unset else reader(value)
+                self._values[name] = _converted(SETTINGS[name], read.plain(self.typed(name)))
             except (ValueError, OpsError) as error:
                 raise OpsError(f"{name}: {error}") from None
         return self._values[name]
+
+    def read_by(self, *readers: str) -> dict[str, Any]:
+        """For the tasks of these roles and verbs. Unset is the empty text, as not every core passes a null on."""
+        names = [name for name, row in SETTINGS.items() if row.readers.intersection(readers) and not row.secret]
+        return {name: "" if self[name] is None else self[name] for name in names}
+
+    def options_of(self, module: str) -> dict[str, Any]:
+        return {option: self[row.name] for option, row in options_of(module).items()}
 
     def required(self, name: str) -> Any:
         if not self[name]:
@@ -250,11 +132,11 @@ class Settings:
 
     def check_all(self) -> list[str]:
         """Read every variable, so that none can fail after the stop. Returns warnings."""
-        for name in OF_A_PIVOT:
+        for name in _CHECKED_IN_STAGE:
             self[name]
         self.check_launch()
         self.check_whole_words()
-        warnings = [slip for name in OF_A_PIVOT if (slip := _slip(name, self.typed(name)))]
+        warnings = [slip for name in _CHECKED_IN_STAGE if (slip := _slip(name, self.typed(name)))]
         command = self["launch_command"] if isinstance(self["launch_command"], str) else ""
         if self["launch_args"] and re.search(r"\s\|\s|&$", command) and "$@" not in command:
             warnings.append(
@@ -263,9 +145,15 @@ class Settings:
         return warnings
 
 
+def _converted(row: Setting, value: Any) -> Any:
+    if read.is_blank(value) or (read.is_cleared(value) and row.form not in _MAY_BE_EMPTY):
+        return float(row.default) if row.form.type == "float" and row.default is not None else row.default
+    return read.chosen(value, row.form.choices) if row.form.choices else getattr(read, row.form.reader)(value)
+
+
 def _slip(name: str, typed: Any) -> str | None:
     """A warning for a value that the inventory's parser may have read otherwise than it was meant."""
-    if isinstance(typed, float) and name in ("job_name", "launch_label", "rollback_to", "trial_baseline"):
+    if isinstance(typed, float) and SETTINGS[name].form in (NAME, JOB_NAME):
         return f"{name} was read as the number {typed}, which may not be how it was spelt: put it in quotes"
     if isinstance(typed, str) and _COMMENT.search(typed) and not name.endswith("_command"):
         return f"{name} ends in what looks like a comment, but INI counts it as part of the value: give it its own line"
@@ -276,9 +164,9 @@ def misspelt(names: Iterable[str]) -> list[str]:
     """A warning for each variable that is nearly one of ours."""
     return [
         f"{name} is not a variable of dflash.ops, and has no effect. Did you mean {near}?"
-        for name in sorted(set(map(str, names)) - {*VARIABLES, *RESULTS})
+        for name in sorted(set(map(str, names)) - {*SETTINGS, *RESULTS})
         if not name.startswith(_ANSIBLES_OWN)
-        for near in difflib.get_close_matches(name.lower(), VARIABLES, 1, _likeness(name))
+        for near in difflib.get_close_matches(name.lower(), SETTINGS, 1, _likeness(name))
     ]
 
 

@@ -10,18 +10,13 @@ from typing import Any, Callable, Mapping
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._file_names import locate
+from ...module_utils._base._settings import options_of
 from ...module_utils._state import _patches, _texts, _tree
 from .._base._board import Topic
 from .._calls._action import Action
 from . import _source
 
-_OPTIONS = {
-    "command": "launch_command",
-    "args": "launch_args",
-    "chdir": "launch_chdir",
-    "python": "job_python",
-    "gpus": "job_gpus",
-}
+_OPTIONS = {option: row.name for option, row in options_of("job_check").items() if row.restarts and not row.secret}
 _MOST_BYTES = 4 << 20
 
 
@@ -30,7 +25,7 @@ def with_the_source(action: Action, call: Callable[[Mapping[str, Any]], dict[str
     settings = action.settings
     if not settings["deploy_src"] and not settings["launch_command"]:
         raise OpsError("one run alone is compared with deploy_src and launch_command, and neither is set: name two")
-    source = read_source(action) if settings["deploy_src"] else None
+    source = _read_source(action) if settings["deploy_src"] else None
     offer = {
         "options": {option: settings[variable] for option, variable in _OPTIONS.items()},
         "links": settings["deploy_links"],
@@ -43,7 +38,7 @@ def with_the_source(action: Action, call: Callable[[Mapping[str, Any]], dict[str
     return result
 
 
-def read_source(action: Action) -> _source.Source:
+def _read_source(action: Action) -> _source.Source:
     path = action.locate("deploy_src", action.settings["deploy_src"])
     rules = [action.settings[f"deploy_{name}"] for name in _source.RULES]
     sources = Topic[_source.Source](action.board, "sources to compare")

@@ -10,12 +10,14 @@ import os
 import stat
 from collections import Counter
 from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
 from typing import IO, Any, Iterator, Mapping, NamedTuple, Sequence
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._text import printable, size
 from ...module_utils._state import _tree
 from ...module_utils._state._tree import Tree
+from .._base import _own_files
 from ._ignored import Ignored
 
 RULES = ("exclude", "shared_paths", "max_mib", "max_files", "gitignore")
@@ -52,11 +54,22 @@ def scan(
     if not any(stat.S_ISREG(info.st_mode) for info in found.values()):
         rules = "deploy_exclude with deploy_gitignore" if gitignore else "deploy_exclude"
         raise OpsError(f"deploy_src: {path} has no files, or {rules} leaves none")
-    tree = {name: _entry(root, name, info) for name, info in found.items()}
+    tree = _without_our_own({name: _entry(root, name, info) for name, info in found.items()})
+    found = {name: found[name] for name in tree}
     for inner, target in shared.items():
         _add_shared(tree, inner, target)
     total = sum(info.st_size for info in found.values() if stat.S_ISREG(info.st_mode))
     return Source(root, tree, _tree.bucket_digests(tree), total, ignored=_shipped_of(ignored.paths, found))
+
+
+def _without_our_own(entries: Mapping[str, str | None]) -> Tree:
+    """Leave out our reports, whose entry is None, and the folders that hold nothing else."""
+    tree = {name: entry for name, entry in entries.items() if entry}
+    if len(tree) == len(entries):
+        return tree
+    emptied = {str(folder) for name in entries.keys() - tree.keys() for folder in PurePosixPath(name).parents}
+    needed = {str(folder) for name in tree.keys() - emptied for folder in PurePosixPath(name).parents}
+    return {name: entry for name, entry in tree.items() if name in needed or name not in emptied}
 
 
 def _shipped_of(paths: set[str], found: Mapping[str, os.stat_result]) -> list[str]:
@@ -99,6 +112,8 @@ def _walk(
 ) -> Iterator[tuple[str, os.stat_result]]:
     with os.scandir(os.path.join(root, prefix)) as listing:
         entries = list(listing)
+    if prefix:
+        entries = [entry for entry in entries if entry.name == _own_files.FOLDER_MARK] or entries
     ignored.enter(prefix, {entry.name for entry in entries})
     for entry in entries:
         name, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
@@ -162,7 +177,8 @@ def _within_limits(
     )
 
 
-def _entry(root: str, name: str, info: os.stat_result) -> str:
+def _entry(root: str, name: str, info: os.stat_result) -> str | None:
+    """None for a report of ours."""
     path, mode = os.path.join(root, name), f"{info.st_mode & 0o777:o}"
     if stat.S_ISDIR(info.st_mode):
         return f"d:{mode}"
@@ -170,8 +186,12 @@ def _entry(root: str, name: str, info: os.stat_result) -> str:
         return f"l:{_link_target(root, name)}"
     hasher = _tree.new_hasher()
     with open(path, "rb", buffering=0) as file:
-        while block := file.read(min(info.st_size + 1, _tree.BLOCK)):
+        block = file.read(min(info.st_size + 1, _tree.BLOCK))
+        if _own_files.is_ours(block) or os.path.basename(name) == _own_files.FOLDER_MARK:
+            return None
+        while block:
             hasher.update(block)
+            block = file.read(min(info.st_size + 1, _tree.BLOCK))
     return f"f:{mode}:{hasher.hexdigest()}"
 
 

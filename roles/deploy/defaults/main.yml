@@ -1,5 +1,5 @@
 ---
-# Written by `make docs` from meta/variables.yml. Edit that file instead.
+# Written by `make docs` from plugins/module_utils/_base/_settings.py. Edit that file instead.
 deploy_gitignore: false
 deploy_check_timeout: 300
 deploy_keep: 10

@@ -1,14 +1,14 @@
 ---
 # launch_env, launch_env_extra, launch_time_limit and the guard_* variables are no arguments: the module's action
-# reads them, so that no output can show the secrets among them.
+# reads them, so that no output can show the secrets among them. So it does a sweep's variant.
 - name: Start the job
   dflash.ops.job_start:
-    name: "{{ __job.job_name | string }}"
+    name: "{{ __order.name | default(__job.job_name) | string }}"
     state_dir: "{{ __job.job_state_dir | string }}"
-    run: "{{ __job.run }}"
+    run: "{{ __order.run | default(__job.run) }}"
     command: "{{ __job.launch_command }}"
     args: "{{ __job.launch_args }}"
-    resume_args: "{{ __job.launch_resume_args }}"
+    resume_args: "{{ __order.resume_args | default(__job.launch_resume_args) }}"
     chdir: "{{ __job.launch_chdir | string }}"
     label: "{{ __job.launch_label | string }}"
     python: "{{ __job.job_python | string }}"
@@ -24,13 +24,15 @@
     shm_patterns: "{{ __job.stop_shm_patterns }}"
     shm_path: "{{ __job.stop_shm_path }}"
     # It refuses to start beside these.
-    jobs: "{{ __job.stop_jobs }}"
-    programs: "{{ __job.stop_programs }}"
-    regexes: "{{ __job.stop_regexes }}"
-    users: "{{ __job.stop_users }}"
+    jobs: "{{ __order.jobs | default(__job.stop_jobs) }}"
+    programs: "{{ __order.programs | default(__job.stop_programs) }}"
+    regexes: "{{ __order.regexes | default(__job.stop_regexes) }}"
+    users: "{{ __order.users | default(__job.stop_users) }}"
     nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
     confirm: "{{ __confirm | default(true) }}"
-    order: "{{ __order }}"
+    staged: "{{ __order.staged | default('') }}"
+    from_run: "{{ __order.from_run | default('') | string }}"
+    restage: "{{ __order.restage | default(false) }}"
     board: "{{ __job.board }}"
   register: launch_result
   when: __start | default(true)

@@ -7,5 +7,6 @@
 - name: Read
   ansible.builtin.import_tasks: read.yml
 
-- name: Judge
-  ansible.builtin.import_tasks: verdict.yml
+- name: Print the table, and fail the hosts whose job is not healthy
+  dflash.ops.fleet_report: {part: status}
+  register: status_result

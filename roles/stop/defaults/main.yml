@@ -1,5 +1,5 @@
 ---
-# Written by `make docs` from meta/variables.yml. Edit that file instead.
+# Written by `make docs` from plugins/module_utils/_base/_settings.py. Edit that file instead.
 stop_signal: TERM
 stop_grace: 40
 stop_timeout: 120

@@ -1,5 +1,5 @@
 ---
-# Written by `make docs` from meta/variables.yml. Edit that file instead.
+# Written by `make docs` from plugins/module_utils/_base/_settings.py. Edit that file instead.
 argument_specs:
   main:
     short_description: Stop exactly one GPU job, clean its shared memory and prove the GPUs free
@@ -8,104 +8,130 @@ argument_specs:
       - The dflash.ops maintainers
     description:
       - Signals the job and sees every process exit. Then it removes the job's shared memory and waits
-        until its GPUs read free.
+        until its GPUs are free.
       - It registers C(stop_result), with C(changed) and the reports C(processes), C(shm) and C(gpus).
     options:
       job_name:
-        description: 'Names the job on its hosts. The playbooks leave a host without one alone, and list
-          it. Takes: name.'
-        type: raw
+        description: 'Names the job on its hosts. The playbooks skip a host without one. Takes: name.'
+        type: str
         required: true
       job_state_dir:
-        description: 'Releases, logs and records are in C(<job_state_dir>/<job_name>/<inventory_hostname>/),
-          so inventory hosts may share a machine or a home folder. Takes: host path.'
-        type: raw
-        default: ~/dflash-ops
+        description: 'Releases, logs and records are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+          Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
+          inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
+          a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
+          it: C(~/dflash-ops).'
+        type: str
       job_gpus:
-        description: 'The job''s GPUs, by index or UUID as C(nvidia-smi) on the host shows them: C(0),
-          C(5,6,7), C(5-7) or a list. They set C(CUDA_VISIBLE_DEVICES). C([]) is for a job that uses none.
-          Takes: GPUs. Without it: all GPUs.'
+        description: 'The job''s GPUs, by index or UUID as C(nvidia-smi) shows them: C(0), C(5,6,7), C(5-7)
+          or a list. C([]) is none. They set C(CUDA_VISIBLE_DEVICES). A GPU that does not exist is an
+          error. Inventory hosts or users that share a machine each need their own C(job_gpus). The warning
+          about a job that uses other GPUs needs C(nvidia-smi) to list its pids, which drivers before
+          565 do not do inside a container. Takes: GPUs. Without it: all GPUs.'
         type: raw
       job_nvidia_smi:
         description: 'Where C(nvidia-smi) is. Takes: host path. Without it: found on the C(PATH).'
-        type: raw
+        type: path
       stop_jobs:
-        description: 'Managed jobs of this inventory host to stop, which are those that this collection
-          launched. A pivot always stops C(job_name) as well. Takes: list. Without it: C([job_name]).'
-        type: raw
+        description: 'Managed jobs of this inventory host to stop. A pivot always stops C(job_name) as
+          well. A managed job is one that this collection launched. Takes: list. Without it: C([job_name]).'
+        type: list
+        elements: str
       stop_programs:
-        description: 'Programs started by hand. Each is a glob on what a process runs: its executable
-          or title, or the script or module given to an interpreter or launcher. C(monitor.py) matches
-          C(python -u ./monitor.py), but not C(gpu_monitor.py) or C(vim monitor.py). With a slash it is
-          a glob on the whole path. Further words name a subcommand, as in C(vllm serve). Descendants
-          go with a match. Takes: list.'
-        type: raw
+        description: 'Programs started by hand, as globs on the executable, script or module that a process
+          runs. C(monitor.py) matches C(python -u ./monitor.py), but not C(gpu_monitor.py) or C(vim monitor.py).
+          C(.py) and C(.sh) may be left out, and a module goes by its dotted name. With a slash, it is
+          a glob on the whole path. Further words name a subcommand, so C(vllm serve) does not match C(vllm
+          bench serve). C(gunicorn) also matches a title that begins C(gunicorn:). Descendants go with
+          a match, but a managed job never matches. Entries that would match unrelated work, such as C(*.py),
+          C(python) or C(bash), are refused. If inventory hosts share a machine, give each a path that
+          matches only its own job. Takes: list.'
+        type: list
+        elements: str
       stop_regexes:
-        description: 'Regular expressions for programs started by hand, searched for in the whole command
-          line as by C(pkill -f). Prefer C(stop_programs), which cannot match an argument. Takes: lines.'
-        type: raw
+        description: 'The same as regexes on the whole command line, as for C(pkill -f). Prefer C(stop_programs).
+          Well-known editors, pagers and tools such as tail, grep, ssh and tmux are spared when the text
+          is only in their arguments. Other programs that mention it do match. Regexes that would match
+          unrelated work, such as C(.*) or C(python), are refused, and so is one that takes over 5 seconds.
+          Takes: lines.'
+        type: list
+        elements: str
       stop_users:
-        description: 'Names or uids whose hand-started programs may be signalled, besides those of the
-          connecting user. Takes: list.'
-        type: raw
+        description: 'Names or uids whose hand-started programs count too, besides those of the connecting
+          user. Everything under the supervisor of a selected job is signalled, whoever owns it. Takes:
+          list.'
+        type: list
+        elements: str
       stop_signal:
-        description: 'The first signal, by name or number. It goes to the job''s main processes, such
-          as a trainer''s ranks. Their wrappers and helpers are spared until those have exited. Takes:
-          signal.'
-        type: raw
-        default: TERM
+        description: 'The first signal. It goes to the job''s main processes, such as its ranks. Helpers
+          and wrappers are spared, and the job''s shells are suspended, until those have exited. A wrapper
+          is known by its name, or by how it handles the signal, hands out ranks, or traces or runs its
+          child. Then the rest get TERM. A worker or an unknown wrapper that has a handler for it gets
+          what is left of C(stop_grace). Anything else gets KILL within a few seconds. Takes: signal.
+          Without it: C(TERM).'
+        type: str
       stop_grace:
         description: 'The time from the first signal until KILL, in which a trainer can save. C(0) sends
-          KILL at once. Takes: seconds.'
+          KILL at once. A new run''s torchrun is told to allow as long. A value given with C(-e) can only
+          lengthen the grace that the new run''s guard and C(TORCH_ELASTIC_SHUTDOWN_TIMEOUT) use, so stopping
+          the old run quickly does not cost the new one its save. Takes: seconds. Without it: C(40).'
         type: raw
         default: 40
       stop_timeout:
         description: 'How long to wait for the exit after KILL. Releasing much pinned memory can take
-          tens of seconds. Takes: seconds.'
+          tens of seconds. Takes: seconds. Without it: C(120).'
         type: raw
         default: 120
       stop_whole_tree:
-        description: 'Send the first signal to every process of the job at once, for a wrapper that shuts
-          the job down itself. This aborts a PyTorch trainer''s save, because its DataLoader workers die
-          first. Takes: boolean.'
+        description: 'Send the first signal to every process at once, for a wrapper that shuts the job
+          down itself. This aborts a PyTorch trainer''s save, because its DataLoader workers die first.
+          torchrun then kills its ranks after 30 seconds, unless it reads C(TORCH_ELASTIC_SHUTDOWN_TIMEOUT),
+          which PyTorch 2.13 does and 2.11 does not. Takes: boolean. Without it: C(false).'
         type: raw
         default: false
       stop_shm_patterns:
         description: 'Globs of the job''s shared memory, such as C(dflash_shard_*). A stop removes the
-          matches that no live process holds and no running managed job claims. A run claims those that
-          it was launched with. Takes: list.'
-        type: raw
+          matches that are not in use. In use is what a live process holds, or a running managed job claims
+          by the patterns that it was launched with. A glob is relative to C(stop_shm_path), or absolute
+          and inside it. A wildcard matches neither a slash nor a leading dot. A glob needs a letter or
+          a digit, and may not contain C(..). Takes: list.'
+        type: list
+        elements: str
       stop_shm_path:
-        description: 'The folder that C(stop_shm_patterns) are in. It must be on a memory file system.
-          Takes: host path.'
-        type: raw
-        default: /dev/shm
+        description: 'The folder that C(stop_shm_patterns) are in. It must be on a memory file system
+          (tmpfs, ramfs or hugetlbfs), and not behind a link. SGLang and joblib name some files by pid,
+          and containers can have equal pids, so give each SGLang container its own C(/dev/shm). Takes:
+          host path. Without it: C(/dev/shm).'
+        type: str
       stop_gpu_max_used_mib:
         description: 'The memory in MiB that may stay in use on a free GPU, for a display or an MPS server.
-          Takes: number.'
+          Takes: number. Without it: C(512).'
         type: raw
         default: 512
       stop_gpu_timeout:
-        description: 'How long to wait for the GPUs to read free. The failure names what holds them. Takes:
-          seconds.'
+        description: 'How long to wait for the GPUs to be free. With C(0) they are read once. A call of
+          C(nvidia-smi) may take 30 seconds. Takes: seconds. Without it: C(60).'
         type: raw
         default: 60
       stop_gpu_processes_only:
-        description: 'Judge GPUs by their process list alone, where C(nvidia-smi) cannot give the memory
-          in use, as with MIG, or goes on counting it, as on GH200. That list lacks the processes of other
-          containers. Takes: boolean.'
+        description: 'Judge GPUs by their process list alone, as MIG and GH200 need. It is for GPUs whose
+          memory use C(nvidia-smi) cannot give, or goes on counting after a process has gone. The list
+          lacks the processes of other containers, so a GPU that one of them uses then passes. Takes:
+          boolean. Without it: C(false).'
         type: raw
         default: false
       stop_cuda_probe:
-        description: 'Once the GPUs read free, also create a CUDA context on each and write to its memory.
-          Takes: boolean.'
+        description: 'Once the GPUs are free, also create a CUDA context on each and write to its memory.
+          It needs only the driver''s C(libcuda.so.1), has 60 seconds, and is left out in check mode.
+          Takes: boolean. Without it: C(false).'
         type: raw
         default: false
       stop_set_aside:
-        description: 'Host paths of output that is now known to be worthless. After the stop each is renamed
-          aside, once, beside a note. Nothing is deleted, and a rollback brings it back. Takes: lines.'
-        type: raw
+        description: 'Host paths of worthless output. After the stop each is renamed, once. A rollback
+          brings it back. A relative path starts in the home folder. Nothing is deleted. Takes: lines.'
+        type: list
+        elements: str
       stop_set_aside_reason:
-        description: 'Why that output is worthless, for the note. A new reason sets the same path aside
-          again. Takes: text.'
-        type: raw
+        description: 'Why that output is worthless. A new reason sets the same path aside again. Takes:
+          text.'
+        type: str

@@ -3,16 +3,17 @@
   dflash.ops.process_kill: &options
     name: "{{ __job.job_name | string }}"
     state_dir: "{{ __job.job_state_dir | string }}"
-    jobs: "{{ __job.stop_jobs }}"
-    programs: "{{ __job.stop_programs }}"
-    regexes: "{{ __job.stop_regexes }}"
-    users: "{{ __job.stop_users }}"
+    jobs: "{{ __order.jobs | default(__job.stop_jobs) }}"
+    programs: "{{ __order.programs | default(__job.stop_programs) }}"
+    regexes: "{{ __order.regexes | default(__job.stop_regexes) }}"
+    users: "{{ __order.users | default(__job.stop_users) }}"
     signal: "{{ __job.stop_signal }}"
     grace: "{{ __job.stop_grace }}"
     timeout: "{{ __job.stop_timeout }}"
     whole_tree: "{{ __job.stop_whole_tree }}"
     shm_path: "{{ __job.stop_shm_path }}"
-    order: "{{ __order }}"
+    owed: "{{ __order.owed | default([]) }}"
+    reject: "{{ __order.reject | default('') | string }}"
     board: "{{ __job.board }}"
   register: stop_result
   when: not __job.in_container

@@ -14,13 +14,12 @@
 # Its result is that of the whole stop, so it is changed if anything was stopped or removed.
 - name: Prove its GPUs free, and sum up the stop
   dflash.ops.gpu_free_check:
-    gpus: "{{ __job.job_gpus }}"
+    gpus: "{{ __order.gpus | default(__job.job_gpus) }}"
     max_used_mib: "{{ __job.stop_gpu_max_used_mib }}"
     timeout: "{{ __job.stop_gpu_timeout }}"
     processes_only: "{{ __job.stop_gpu_processes_only }}"
     cuda_probe: "{{ __job.stop_cuda_probe }}"
     nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
-    order: "{{ __order }}"
     board: "{{ __job.board }}"
   register: stop_result
 

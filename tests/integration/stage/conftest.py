@@ -13,7 +13,7 @@ from plugins.module_utils._state import _releases, _request
 from plugins.module_utils._state._store import Store, write_record
 from plugins.plugin_utils._shipping import _delivery, _source
 
-SPEC = _options.SPECS["job_check"]
+SPEC = _options.spec("job_check")
 DEFAULTS = {
     **{name: option.get("default") for name, option in SPEC.items()},
     **{"name": "train", "gpus": [], "links": {}, "check_command": None, "check_timeout": 60, "keep": 10},

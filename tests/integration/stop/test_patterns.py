@@ -8,7 +8,7 @@ from support import require, run_module, wait_for
 
 from plugins.module_utils._base import _regexes
 from plugins.module_utils._base._errors import OpsError
-from plugins.module_utils._base._options import SPECS
+from plugins.module_utils._base._options import spec
 from plugins.module_utils._process import _matching
 from plugins.module_utils._process._processes import Process, Table
 from plugins.module_utils._run import _job_kill
@@ -78,7 +78,7 @@ def half_done(yard, impatient):
     shell = yard.start("bash run.sh")
     yard.pid()
     params = {
-        **{name: option.get("default") for name, option in SPECS["process_kill"].items()},
+        **{name: option.get("default") for name, option in spec("process_kill").items()},
         **{"programs": [f"{yard.folder}/run.sh"], "regexes": [SLOW], "grace": 1000},
         **{"name": "train", "state_dir": str(yard.folder / "state")},
     }

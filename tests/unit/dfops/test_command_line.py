@@ -14,7 +14,8 @@ from support import ROOT
 
 from dfops import _environment, _options, _project, _verdict
 from dfops._verbs import HOST, VERBS
-from plugins.plugin_utils._settings._variables import VARIABLES
+from plugins.module_utils._base._settings import SETTINGS
+from plugins.plugin_utils._settings._variables import Settings
 
 
 @pytest.fixture
@@ -32,8 +33,7 @@ def dfops(tmp_path):
 
 
 def test_every_playbook_has_a_verb_and_every_parameter_a_variable():
-    assert set(VERBS) == {file.stem for file in (ROOT / "playbooks").glob("*.yml")}
-    assert {each.name for verb in VERBS.values() for each in verb.parameters} <= {HOST, *VARIABLES}
+    assert {each.name for verb in VERBS.values() for each in verb.parameters} <= {HOST, *SETTINGS}
 
 
 def test_ansibles_options_are_passed_on_but_for_those_that_choose_tasks():
@@ -146,13 +146,13 @@ def test_init_writes_names_as_text(dfops, tmp_path):
 def test_what_init_suggests_can_be_uncommented(dfops, tmp_path):
     dfops("init", "gpu-1", "train.py")
     text = (tmp_path / "dfops.yml").read_text()
-    for name in VARIABLES:
+    for name in SETTINGS:
         text = text.replace(f"# {name}:", f"{name}:")
 
     variables = yaml.safe_load(text)["all"]["vars"]
 
     assert {"job_gpus", "job_python", "job_metrics", "launch_ready_log", "deploy_shared_paths"} <= set(variables)
-    assert all(VARIABLES[name][0](value) for name, value in variables.items())
+    assert all(Settings(variables.get)[name] for name in variables)
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@
 
 from plugins.plugin_utils._base._screen import PROGRESS
 from plugins.plugin_utils._fleet._records import Attempt, Failure, HostRecord, Plan, Stop
+from plugins.plugin_utils._fleet._verbs import VERBS
 from plugins.plugin_utils._reports._progress_line import ProgressLine
-from plugins.plugin_utils._reports._short_summary import shortened
-from plugins.plugin_utils._reports._summary import summarise
+from plugins.plugin_utils._reports._report import long_text, short_text
+from plugins.plugin_utils._reports._summary import present
 
 
 def stopped(signal, seconds, used_mib):
@@ -14,14 +15,14 @@ def stopped(signal, seconds, used_mib):
 
 
 def summary_of(records):
-    return summarise(Plan("stop", dict.fromkeys(records, "train")), records, 1, check=False)
+    return present(Plan(VERBS["stop"], dict.fromkeys(records, "train")), records, check=False)
 
 
 def test_hosts_that_agree_share_a_row_and_one_that_was_killed_does_not():
     records = {"a": stopped("TERM", 1, 0), "b": stopped("KILL", 40, 0), "c": stopped("TERM", 3, 7)}
     records["c"].hints = ["the disk is nearly full"]
 
-    lines = [" ".join(line.split()) for line in shortened(summary_of(records), check=False).splitlines()]
+    lines = [" ".join(line.split()) for line in short_text(summary_of(records)).splitlines()]
 
     assert lines[2].startswith("a, c ") and lines[2].endswith("4 by TERM in 3.0 s up to 7/80")
     assert lines[3].startswith("b ") and lines[3].endswith("2 by KILL in 40.0 s 0: 0/80")
@@ -33,7 +34,7 @@ def test_after_a_failure_nothing_is_left_out():
     records["b"].forward.failure = Failure("Stop", "GPU 0 is busy", 1)
     summary = summary_of(records)
 
-    assert summary["text"] in shortened(summary, check=False)
+    assert short_text(summary) == long_text(summary)
 
 
 def test_without_a_terminal_progress_is_told_ever_more_seldom():

@@ -5,6 +5,7 @@ import pytest
 from plugins.module_utils._base._errors import Kind, OpsError
 from plugins.plugin_utils._fleet import _fallbacks, _orders, _refusals, _targets, _timeline
 from plugins.plugin_utils._fleet._records import Attempt, Failure, GateSettings, Group, HostRecord, Launch, Plan
+from plugins.plugin_utils._fleet._verbs import VERBS
 
 
 def run(run_id, state="running", good=True, job="train", replaced=(), **more):
@@ -47,7 +48,7 @@ def test_what_a_failed_pivot_goes_back_to(runs, owed, expected):
 
 
 PLAN = Plan(
-    "pivot", {"t": "train", "d": "train"}, pivot="ours", groups=[Group("target", ["t"]), Group("drafter", ["d"])]
+    VERBS["pivot"], {"t": "train", "d": "train"}, pivot="ours", groups=[Group("target", ["t"]), Group("drafter", ["d"])]
 )
 
 

@@ -1,5 +1,6 @@
 """Choosing the runs to compare, and showing their changes."""
 
+from collections import defaultdict
 from html.parser import HTMLParser
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from plugins.module_utils._base._errors import OpsError
 from plugins.module_utils._state import _texts
 from plugins.plugin_utils._fleet import _pairs
-from plugins.plugin_utils._reports import _changes, _changes_page
+from plugins.plugin_utils._reports import _changes, _history_page
 
 LABELS = {"1": "base", "2": "idea", "3": "base", "4": "idea", "5": "canary", "6": "other"}
 
@@ -82,9 +83,8 @@ def test_users_text_stays_text_on_the_page():
         found, parser = [], HTMLParser()
         parser.handle_starttag = lambda *tag: found.append(tag)
         changes = _changes.combine({text: change(text), "b": change(text, "y")})
-        page = _changes_page.section(
-            [{"id": text, "label": text, "outcome": "failed", "metrics": {}, "changes": changes}]
-        )
+        row = defaultdict(str, id=text, label=text, outcome="failed", metrics={}, hosts={}, ready_seconds=1, seconds=1)
+        page = _history_page.render([row | {"changes": changes}], [], {})
         assert "\x1b" not in page
         parser.feed(page)
         return found

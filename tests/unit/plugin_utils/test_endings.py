@@ -54,7 +54,7 @@ def test_the_ending_once_the_time_is_up(readings, ending, ok):
     assert _endings.ending(readings, is_late=False) == (None if ending == "timeout" else ending)
     report = _wait_report.present({name: {**each, "ending": ending} for name, each in readings.items()}, False)
     assert (report.data["ending"], not report.problems) == (ending, ok)
-    assert ("outcome" in report.data) == (ending in _endings.TROUBLES)
+    assert (report.outcome == "needs_attention") == (ending in _endings.TROUBLES)
 
 
 def test_a_log_is_searched_to_its_end_before_a_goal_counts_as_missed():

@@ -56,7 +56,7 @@ def test_the_budget_counts_recent_heals_since_the_last_start_by_a_user():
         ({"guard_limits": {"loss": {"maximum": 20}}}, "expected a min, a max or both"),
         ({"guard_limits": {"loss": {"max": "high"}}}, "its max must be a number"),
         ({"guard_limits": {"loss": {"min": 2, "max": 1}}}, "its min is above its max"),
-        ({"guard_restarts": 1, "guard_window": 0}, "guard_window must be 1 or more"),
+        ({"guard_restarts": 1, "guard_window": 0}, "guard_window: expected 1 or more"),
         ({"guard_progress": "step"}, "needs guard_stall"),
         ({"guard_stall": 60}, "nothing to go by"),
         ({"guard_stall": "10m"}, "guard_stall: expected a number"),

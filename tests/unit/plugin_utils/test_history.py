@@ -116,7 +116,7 @@ def test_the_json_has_the_shown_runs_and_the_missing_hosts(tmp_path):
     data = json.loads((tmp_path / "new/h.json").read_text())
     assert [(row["id"], row["metrics"]["m"]["change_percent"]) for row in data["runs"]] == [("2", 50)]
     assert data["errors"] == {"b": "unreachable"}
-    assert "typo: its regex in job_metrics matches nothing in these logs" in report.lines
+    assert "typo: its regex in job_metrics matches nothing in these logs" in report.notes
     assert "series" not in report.data["runs"][0]["metrics"]["m"]
 
 
@@ -132,7 +132,7 @@ def test_a_crash_has_the_cause_of_the_host_that_failed_by_itself_in_every_form(t
     report = _history_report.present(readings, False)
     (row,) = json.loads((tmp_path / "json").read_text())["runs"]
     assert row["cause"] == row["hosts"]["b"]["cause"] == report.data["runs"][0]["cause"] == "OSError: <disk> full"
-    assert "1 on b: crashed (status 1): OSError: <disk> full" in report.lines
+    assert "1 on b: crashed (status 1): OSError: <disk> full" in report.notes
     assert "OSError: <disk> full" in Page((tmp_path / "html").read_text()).text
 
 
@@ -158,10 +158,10 @@ def test_a_metric_says_what_is_wrong_with_it(found, note):
 
 
 def test_check_mode_writes_nothing_and_a_bad_path_fails_after_the_table(tmp_path):
-    assert present([], True, html=str(tmp_path / "h.html")).lines[-1].startswith("Would write")
+    assert present([], True, html=str(tmp_path / "h.html")).notes[-1].startswith("Would write")
     assert not list(tmp_path.iterdir())
     report = present([run("1")], html=str(tmp_path))
-    assert report.lines[0].startswith("RUN")
+    assert report.notes[0].startswith("RUN")
     assert report.problems == {"a": f"Cannot write history_html: Is a directory: {tmp_path}"}
 
 

@@ -9,6 +9,7 @@ from plugins.module_utils._base._errors import OpsError
 from plugins.plugin_utils._base._summary_file import SummaryFile
 from plugins.plugin_utils._fleet import _outcome
 from plugins.plugin_utils._fleet._records import Attempt, Failure, HostRecord, Launch, Plan, Stop
+from plugins.plugin_utils._fleet._verbs import VERBS
 
 OLD = [{"job": "train", "id": "1"}]
 NEW = Attempt(launch=Launch("train", "2", started=True))
@@ -34,23 +35,23 @@ BACK = {"touched": True, "fallbacks": OLD, "forward": NEW, "back": Attempt(launc
 )
 def test_the_outcome_of_a_failure(playbook, hosts, outcome):
     records = {str(number): HostRecord("train", **fields) for number, fields in enumerate(hosts)}
-    plan = Plan(playbook, dict.fromkeys(records, "train"))
+    plan = Plan(VERBS[playbook], dict.fromkeys(records, "train"))
     assert _outcome.of_change(False, plan, records, check=False) == outcome
     assert _outcome.of_change(False, plan, records, check=True) == "refused"
 
 
 @pytest.mark.parametrize(
-    ("name", "reading", "outcome"),
+    ("is_troubled", "reading", "outcome"),
     [
-        ("status", {"settings": {}, "error": None}, "needs_attention"),
-        ("status", {"error": "job_gpus: no"}, "refused"),
-        ("logs", {"settings": {}, "error": None}, "refused"),
-        ("logs", {"settings": {}, "error": "unreachable"}, "needs_attention"),
+        (True, {"settings": {}, "error": None}, "needs_attention"),
+        (False, {"error": "job_gpus: no"}, "refused"),
+        (False, {"settings": {}, "error": None}, "refused"),
+        (False, {"settings": {}, "error": "unreachable"}, "needs_attention"),
     ],
 )
-def test_the_outcome_of_a_report(name, reading, outcome):
-    assert _outcome.of_report(name, {"a": reading}, ["a"]) == outcome
-    assert _outcome.of_report(name, {"a": reading}, []) == "well"
+def test_the_outcome_of_a_report(is_troubled, reading, outcome):
+    assert _outcome.of_report({"a": reading}, ["a"], is_troubled) == outcome
+    assert _outcome.of_report({"a": reading}, [], False) == "well"
 
 
 def test_a_reader_keeps_a_whole_file_and_a_link_stays_a_link(tmp_path):

@@ -27,5 +27,5 @@ def test_lines_that_fit_stay_as_they_are(text):
 @pytest.mark.parametrize("text", ["one\n\ntwo", "x" * 2000 + "\n" + "語" * 2000])
 def test_a_terminal_gets_the_report_unbroken(text, capsys, monkeypatch):
     monkeypatch.delenv("AWX_ISOLATED_DATA_DIR", raising=False)
-    _printing.print_report(text)
-    assert capsys.readouterr().out == f"\n{text}\n"
+    _printing.print_lines(text)
+    assert capsys.readouterr().out == f"{text}\n"

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._base._errors import OpsError
-from plugins.plugin_utils._settings._variables import VARIABLES, Settings, misspelt
+from plugins.module_utils._base._settings import SETTINGS
+from plugins.plugin_utils._settings._variables import Settings, misspelt
 
 
 def settings(**variables):
@@ -105,7 +106,7 @@ def test_a_bad_environment_is_refused_without_showing_a_value(value, cause):
 
 @pytest.mark.parametrize("cleared", [[], {}, "[]", " {} "])
 def test_an_empty_list_or_mapping_clears_any_value(cleared):
-    names = set(VARIABLES) - {"job_gpus", "stop_jobs"}
+    names = set(SETTINGS) - {"job_gpus", "stop_jobs"}
     read = settings(**dict.fromkeys(names, cleared))
     assert {name: read[name] for name in names} == {name: settings()[name] for name in names}
     assert [settings(**{name: []})[name] for name in ("job_gpus", "stop_jobs")] == [[], []]
@@ -148,7 +149,7 @@ def test_what_may_be_a_slip_gets_a_warning():
     ],
 )
 def test_a_misspelt_variable_gets_the_nearest_name(typed, meant):
-    (warning,) = misspelt([typed, *VARIABLES, "ansible_host", "job_id", "deploy_result", "demo_port"])
+    (warning,) = misspelt([typed, *SETTINGS, "ansible_host", "job_id", "deploy_result", "demo_port"])
     assert warning.startswith(typed) and warning.endswith(f"{meant}?")
 
 
@@ -162,7 +163,7 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_any_value_is_read_or_refused_by_name(value):
-    for name in VARIABLES:
+    for name in SETTINGS:
         try:
             settings(**{name: value})[name]
         except OpsError as error:

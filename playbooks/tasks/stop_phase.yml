@@ -1,0 +1,11 @@
+---
+- name: Hook before the stop, and take over from an unfinished play
+  ansible.builtin.include_tasks: before_stop.yml
+  when: inventory_hostname in __next.take_over or "pivot_before_stop" in __next.hooks
+
+- name: Stop
+  ansible.builtin.import_tasks: stop_hosts.yml
+
+- name: Hook after the stop, and bring back what was set aside
+  ansible.builtin.include_tasks: after_stop.yml
+  when: __next.bring_back | length > 0 or "pivot_after_stop" in __next.hooks
