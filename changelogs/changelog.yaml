@@ -9,9 +9,6 @@ releases:
     fragments:
       - 1.0.0.yml
     modules:
-      - description: One decision of the collection's playbooks (private)
-        name: fleet_step
-        namespace: ''
       - description: Wait until NVIDIA GPUs are free, or name what holds them
         name: gpu_free_check
         namespace: ''
@@ -36,9 +33,6 @@ releases:
       - description: Wait until a job's run is ready
         name: job_wait
         namespace: ''
-      - description: Read a piece of a log for the controller (private)
-        name: log_piece
-        namespace: ''
       - description: Stop a job's processes and see them exit
         name: process_kill
         namespace: ''
@@ -48,14 +42,8 @@ releases:
       - description: Stop a job's processes in one Proxmox container, from its node
         name: proxmox_pct_kill
         namespace: ''
-      - description: One task of the collection's roles (private)
-        name: role_step
-        namespace: ''
       - description: Remove shared memory that nothing live holds
         name: shm_clean
-        namespace: ''
-      - description: One task of status, logs or history (private)
-        name: watch_step
         namespace: ''
     objects:
       role:
@@ -191,8 +179,6 @@ releases:
           pruned.
         - The playbook ``wait`` waits for a run's end, a line, a step or a time, and
           tells those endings and a crash apart.
-        - The private modules ``fleet_step``, ``role_step``, ``watch_step`` and ``log_piece``
-          are gone.
         - The roles' tasks are the named modules, and ``pivot.yml`` shows its phases
           on one screen.
         - The stdout callback ``dflash.ops.brief`` shows only the phase, progress,
@@ -242,62 +228,9 @@ releases:
       - summary.yml
       - trials.yml
       - watch.yml
-    modules:
-      - description: Decide what each host does next (private)
-        name: fleet_gate
-        namespace: ''
-      - description: Find the job's hosts (private)
-        name: fleet_plan
-        namespace: ''
-      - description: Print the report (private)
-        name: fleet_report
-        namespace: ''
-      - description: Print the summary (private)
-        name: fleet_summary
-        namespace: ''
-      - description: Listen to all hosts at once (private)
-        name: fleet_watch
-        namespace: ''
-      - description: Note the failure (private)
-        name: host_failure
-        namespace: ''
-      - description: Say what changed between runs (private)
-        name: job_diff
-        namespace: ''
-      - description: Change the guard of a running job (private)
-        name: job_guard
-        namespace: ''
-      - description: Read the values that a trial compares (private)
-        name: job_measure
-        namespace: ''
-      - description: Read the settings (private)
-        name: job_settings
-        namespace: ''
-      - description: Note a trial's verdict with its run (private)
-        name: job_verdict
-        namespace: ''
-      - description: See how far a run has got (private)
-        name: job_watch
-        namespace: ''
-      - description: Copy a whole log to the controller (private)
-        name: log_fetch
-        namespace: ''
-      - description: Read a log's new lines (private)
-        name: log_follow
-        namespace: ''
-      - description: The action behind the collection's modules (private)
-        name: module_call
-        namespace: ''
-      - description: Decide what each host does next in a trial or a sweep (private)
-        name: trial_gate
-        namespace: ''
     plugins:
       callback:
         - description: Show only the phase, the progress and the summary
           name: brief
-          namespace: null
-      lookup:
-        - description: Whether a host needs another round of waiting (private)
-          name: still_waiting
           namespace: null
     release_date: '2026-12-29'
