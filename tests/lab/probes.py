@@ -8,17 +8,17 @@ WITNESS = Path(__file__).with_name("witness.py").read_text()
 SHOW_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
 
 
-def source(lab, name="source", code=WITNESS):
+def source(lab, code=WITNESS):
     """A folder on the controller with train.py in it."""
-    folder = lab.folder / name
+    folder = lab.folder / "source"
     folder.mkdir()
     (folder / "train.py").write_text(code)
     return folder
 
 
-def seen_by(machine, name):
-    """What the witness wrote down, by its run's id or, if it was started by hand, its file's name."""
-    return json.loads(machine.read(f"seen/{name}.json"))
+def seen_by(machine, run):
+    """What the witness wrote down in the run with that id."""
+    return json.loads(machine.read(f"seen/{run}.json"))
 
 
 def save(path, names):

@@ -97,3 +97,20 @@ def test_each_container_error_has_its_own_cause(lab, playbook):
     assert play.rc == 2
     for host, cause in causes.items():
         assert re.search(rf"^{host}: \w+ failed: .*{cause}", play.output, re.MULTILINE), host
+
+
+def test_the_node_is_used_through_the_programs_that_the_inventory_names(lab):
+    node = lab.add_node("pve", user="trainer", sudo=True)
+    container = node.add_container(200)
+    node.write("/tmp/used", "", 0o666, user="root")
+    for name, program in (("become", "sudo"), ("python", "/usr/bin/python3")):
+        node.write(f"/opt/{name}", f'#!/bin/sh\necho {name} >> /tmp/used\nexec {program} "$@"\n', 0o755, user="root")
+    container.spawn("exec sleep 1001")
+    programs = {"proxmox_become_method": "/opt/become", "proxmox_python_interpreter": "/opt/python"}
+    job = {"job_name": "train", "stop_regexes": ["^sleep 1001"]}
+
+    play = lab.play("stop", lab.inventory({"gpu": [container]}, {**job, **programs}))
+
+    assert play.rc == 0, play
+    assert not container.pids("sleep 1001")
+    assert set(node.read("/tmp/used").split()) == {"become", "python"}

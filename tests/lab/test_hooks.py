@@ -5,6 +5,7 @@ import json
 import pytest
 
 from lab.fleet import Fleet
+from lab.probes import save
 
 HOOKS = ("before_stop", "after_stop", "after_ready", "on_failure")
 
@@ -50,10 +51,14 @@ def test_a_hook_that_runs_once_fails_all_hosts_and_loses_none(lab):
     fleet = Fleet.of(lab, 2)
     hook = lab.folder / "once.yml"
     hook.write_text(json.dumps([{"ansible.builtin.fail": {"msg": "no bucket"}, "run_once": True}]))
+    saved, on_failure = lab.folder / "seen.json", lab.folder / "on_failure.yml"
+    on_failure.write_text(json.dumps([{**save(saved, ["pivot_summary"]), "run_once": True}]))
 
-    play = fleet.fail(pivot_after_stop=hook)
+    play = fleet.fail(pivot_after_stop=hook, pivot_on_failure=on_failure)
 
     assert play.rc == 2
+    summary = json.loads(saved.read_text())["pivot_summary"]["summary"]
+    assert (summary["ok"], list(summary["hosts"]), summary["text"] in play.output) == (False, ["t1", "t2"], True)
     assert (
         "t1: Stop failed: pivot_after_stop: no bucket\nt2: Stop failed: pivot_after_stop: it failed on another"
         in play.output

@@ -4,9 +4,11 @@ import json
 import re
 
 import pytest
+from interface import RELEASED, missing
 from support import ROOT
 
 from lab.fleet import Fleet
+from lab.probes import source
 
 SECRET = "hf_0123456789"
 ALWAYS = {"format", "ok", "outcome", "finished", "playbook", "check", "began_at", "ended_at", "headline", "text"}
@@ -77,8 +79,53 @@ def test_a_play_that_reaches_no_host_leaves_no_older_file(lab):
     assert (play.rc, "is a folder" in play.output) == (2, True)
 
 
-def test_every_playbook_passes_where_the_file_is_written():
-    for playbook in (ROOT / "playbooks").glob("*.yml"):
-        text = playbook.read_text()
-        assert "whole=true" in text, playbook
-        assert re.search(r"fleet_plan|job_settings: \{report|import_playbook", text), playbook
+def test_a_script_finds_the_keys_of_the_last_release(lab):
+    path, history, logs = (lab.folder / name for name in ("summary.json", "history.json", "logs"))
+    host = lab.add_host("t1")
+    variables = {
+        "job_name": "train",
+        "job_metrics": {"loss": "loss=(.+)"},
+        "deploy_src": source(lab, "import signal\nprint('loss=0.5\\nready')\nsignal.pause()\n"),
+        "launch_command": "python3 train.py",
+        "launch_ready_log": "^ready",
+        "summary_json": path,
+    }
+    inventory = lab.inventory({"gpu": [host]}, variables)
+
+    def summary(playbook, **more):
+        assert lab.play(playbook, inventory, more).rc == 0
+        return read(path)
+
+    summaries = {
+        "first": summary("pivot", launch_label="first"),
+        "pivot": summary("pivot", launch_label="second"),
+        "status": summary("status"),
+        "logs": summary("logs", logs_run="first", logs_lines=1, logs_fetch_dir=logs),
+        "history": summary("history", history_runs=1, history_json=history),
+    }
+
+    for playbook, keys in RELEASED["summary_hosts"].items():
+        assert missing(keys, summaries[playbook]["hosts"]["t1"]) == [], playbook
+    assert [summaries[playbook]["errors"] for playbook in ("status", "logs", "history")] == [{}, {}, {}]
+    first = summaries["first"]["hosts"]["t1"]
+    assert "ready" in summaries["logs"]["text"] and "loss=" not in summaries["logs"]["text"]
+    assert (logs / f"train-{first['run']}/t1.log").read_text() == host.read(first["log"])
+    file = json.loads(history.read_text())
+    (run,) = file["runs"]
+    loss = run["metrics"]["loss"]
+    parts = {"file": file, "run": run, "host": run["hosts"]["t1"], "metric": loss, "metric_host": loss["hosts"]["t1"]}
+    for part, keys in RELEASED["history_json"].items():
+        assert missing(keys, parts[part]) == [], part
+    assert (file["format"], run["label"], loss["last"]) == (1, "second", 0.5)
+
+
+@pytest.mark.parametrize("playbook", sorted(file.stem for file in (ROOT / "playbooks").glob("*.yml")))
+def test_every_playbook_writes_the_file_when_it_refuses(lab, playbook):
+    early, late = lab.folder / "early.json", lab.folder / "late.json"
+    inventory = lab.inventory({"gpu": [lab.add_host("t1", gpus=0)]}, {"job_name": "train", "summary_json": late})
+
+    lab.play(playbook, inventory, {"job_hosts": "typo", "summary_json": early})
+    lab.play(playbook, inventory, {"job_name": "a/b"})
+
+    assert (read(early)["outcome"], "matches no host" in read(early)["text"]) == ("refused", True)
+    assert [read(late)[key] for key in ("playbook", "finished", "outcome")] == [playbook, True, "refused"]

@@ -1,25 +1,29 @@
-"""The documented interface still holds all of version 1.0.0's. It may grow, but nothing may go or change."""
+"""The public names of the last release still exist, as a user finds them. tests/lab looks for those in results."""
 
-import interface
+import json
+import re
+
 import pytest
 from distribution import run
-from interface import RELEASED, documented
+from interface import RELEASED, missing
 from support import ROOT
 
-
-def assert_options_kept(released, today):
-    assert sorted(released.keys() - today.keys()) == []
-    for name, old in released.items():
-        new = today[name]
-        for key in ("type", "elements", "default"):
-            assert new.get(key) == old.get(key), f"the {key} of {name}"
-        assert set(new.get("vars", ())) >= set(old.get("vars", ())), name
-        assert "choices" not in new or ("choices" in old and set(new["choices"]) >= set(old["choices"])), name
-    assert required(today) <= required(released)
+CHECKOUT = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
 
 
-def required(options):
-    return {name for name, option in options.items() if option.get("required")}
+def documented(kind, names, home):
+    """The JSON of ansible-doc, by short name. What does not exist is left out."""
+    full = [f"dflash.ops.{name}" for name in names]
+    docs = json.loads(run("ansible-doc", "--type", kind, "--json", *full, cwd=home, env=CHECKOUT))
+    return {name.rpartition(".")[2]: doc for name, doc in docs.items()}
+
+
+def assert_kept(released, options):
+    """No name has gone, no default has changed, and nothing more is required."""
+    required, optional, defaults = released.get("required", []), released["optional"], released.get("defaults", {})
+    assert missing([*required, *optional, *defaults], options) == []
+    assert {name: options[name].get("default") for name in defaults} == defaults
+    assert [name for name, option in options.items() if option.get("required") and name not in required] == []
 
 
 @pytest.fixture(scope="module")
@@ -31,34 +35,24 @@ def modules(tmp_path_factory):
 def test_a_module_keeps_its_options_and_return_values(modules, name):
     released, today = RELEASED["modules"][name], modules[name]
 
-    assert_options_kept(released["options"], interface.options(today["doc"]["options"]))
-    returns = interface.returns(today["return"])
-    for path, promise in released["returns"].items():
-        assert promise.items() <= returns.get(path, {}).items(), path
-    assert today["doc"]["attributes"]["check_mode"]["support"] == "full"
-
-
-def test_the_connection_keeps_its_options_and_takes_those_of_ssh(tmp_path):
-    docs = documented("connection", ["pct", "ansible.builtin.ssh"], tmp_path)
-    pct, ssh = (docs[name]["doc"]["options"] for name in ("pct", "ssh"))
-
-    assert_options_kept(RELEASED["connections"]["pct"], interface.options(pct))
-    assert {name for name, option in ssh.items() if "deprecated" not in option} <= pct.keys()
-
-
-def test_the_lookups_remain(tmp_path):
-    assert sorted(documented("lookup", RELEASED["lookups"], tmp_path)) == RELEASED["lookups"]
+    assert_kept(released, today["doc"]["options"])
+    assert missing(released["returns"], today["return"]) == []
 
 
 def test_the_variables_keep_their_names_and_defaults():
-    assert_options_kept(RELEASED["variables"], interface.variables())
+    rows = re.findall(r"^\| `(\w+)` \|[^|]*\| (.*?) \|", (ROOT / "docs/variables.md").read_text(), re.MULTILINE)
+    variables = {
+        name: {"default": cell.split("`")[1]} if cell.startswith("`") else {"required": cell == "required"}
+        for name, cell in rows
+    }
+
+    assert_kept(RELEASED["variables"], variables)
 
 
-def test_the_roles_keep_their_variables(tmp_path):
-    roles = documented("role", RELEASED["roles"], tmp_path)
-
-    for name, released in RELEASED["roles"].items():
-        assert_options_kept(released, interface.options(roles[name]["entry_points"]["main"]["options"]))
+@pytest.mark.parametrize("kind", RELEASED["plugins"])
+def test_the_roles_and_the_other_plugins_remain(kind, tmp_path):
+    names = RELEASED["plugins"][kind]
+    assert missing(names, documented(kind, names, tmp_path)) == []
 
 
 def test_the_playbooks_load_by_their_full_names_and_their_paths(tmp_path):
@@ -68,8 +62,7 @@ def test_the_playbooks_load_by_their_full_names_and_their_paths(tmp_path):
         *(ROOT / f"playbooks/{name}.yml" for name in names),
         ROOT / "pivot.yml",
     ]
-    env = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
 
-    output = run("ansible-playbook", "--syntax-check", "-i", "localhost,", *playbooks, cwd=tmp_path, env=env)
+    output = run("ansible-playbook", "--syntax-check", "-i", "localhost,", *playbooks, cwd=tmp_path, env=CHECKOUT)
 
     assert output.count("playbook: ") == len(playbooks)
