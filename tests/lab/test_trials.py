@@ -32,6 +32,14 @@ for step in itertools.count(1):
     print(f"step={step} loss={1 / step} tok/s={batch * 100}")
     time.sleep(0.02 if step < 100 else 1)
 """
+# It has logged all its values by the time that it is ready, so no verdict depends on the machine's speed.
+STEADY_JOB = """
+import os, signal
+for _ in range(4):
+    print("tok/s=" + os.environ["SPEED"])
+print("ready")
+signal.pause()
+"""
 
 
 def play(fleet, playbook, args=(), forks=None, **variables):
@@ -42,6 +50,46 @@ def play(fleet, playbook, args=(), forks=None, **variables):
 def await_baseline(fleet, values=4):
     host = fleet.hosts[0]
     wait_for(lambda: host.read(f"dflash-ops/train/{host.name}/current.log").count("tok/s=") >= values)
+
+
+def steady_fleet(lab, size):
+    fleet = Fleet.of(lab, size, **TRIAL, launch_command=["python3", "train.py"])
+    (fleet.source / "train.py").write_text(STEADY_JOB)
+    fleet.succeed()
+    return fleet
+
+
+def assert_running(fleet, command, speed):
+    for host in fleet.hosts:
+        (pid,) = host.pids("python3 train.py")
+        assert host.run(f"cat /proc/{pid}/cmdline").stdout.split("\0")[:-1] == command.split()
+        assert f"SPEED={speed}" in host.run(f"cat /proc/{pid}/environ").stdout.split("\0")
+
+
+def test_a_worse_trial_makes_way_for_the_run_before_it(lab):
+    fleet = steady_fleet(lab, 2)
+
+    trial = play(fleet, "trial", launch_env={"SPEED": 50})
+
+    summary = published(trial)
+    facts = summary["trial"]
+    assert (trial.rc, summary["outcome"]) == (2, "brought_back")
+    assert (facts["verdict"], facts["value"], facts["change_percent"], facts["kept"]) == ("worse", 50, -50, False)
+    assert (facts["baseline"]["value"], facts["baseline"]["hosts"]) == (100, ["t1", "t2"])
+    assert_running(fleet, "python3 train.py --resume", 100)
+
+
+def test_a_sweep_ends_on_its_best_variant(lab):
+    fleet = steady_fleet(lab, 1)
+    variants = {"fast": {"args": "--fast", "env": {"SPEED": 200}}, "slow": {"env": {"SPEED": 50}}}
+
+    sweep = play(fleet, "sweep", sweep_variants=variants)
+
+    facts = published(sweep)["sweep"]
+    assert (sweep.rc, facts["winner"], facts["kept"]) == (0, "fast", True)
+    ranked = [(each["label"], each["value"], each["verdict"]) for each in facts["variants"]]
+    assert ranked == [("fast", 200, "better"), ("slow", 50, "worse")]
+    assert_running(fleet, "python3 train.py --fast", 200)
 
 
 @pytest.mark.slow
