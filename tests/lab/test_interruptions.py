@@ -9,10 +9,8 @@ pytestmark = pytest.mark.slow
 
 
 def kill_at(play, task):
-    """Returns whether the play had that many tasks."""
     wait_for(lambda: play.output.count("\nTASK [") >= task or "PLAY RECAP" in play.output, f"task {task}", timeout=180)
     play.kill()
-    return play.output.count("\nTASK [") >= task
 
 
 def assert_whole(fleet, version):
@@ -27,19 +25,24 @@ def test_the_next_pivot_leaves_the_fleet_on_one_good_release(lab, next_crashes):
     fleet = Fleet.of(lab, 1, 1, deploy_links={"~/live.py": "train.py"})
     fleet.succeed()
     fleet.ask("crash-start-broken-d1")
+    hook = lab.folder / "after_ready.yml"
+    hook.write_text("- ansible.builtin.debug: {msg: the last look is next}")
+    options = {"pivot_after_ready": hook} if next_crashes else {}
     good = "v1"
     for task in range(2, 100):
         version = f"v{task}"
-        play = fleet.start(version=version)
-        assert kill_at(play, task), play
+        play = fleet.start(version=version, **options)
+        kill_at(play, task)
         if next_crashes:
             assert "Rolled back" in fleet.fail(version="broken").output
             # Only the last look makes a run good, and the killed play's workers may finish it.
-            if "mark it good" in play.output and fleet.running()["t1"] == version:
+            if "msg: the last look is next" in play.output and fleet.running()["t1"] == version:
                 good = version
         else:
             fleet.succeed()
             good = version
         assert_whole(fleet, good)
-        if "See whether all is well]" in play.output:
+        if "Pivot of train" in play.output:
             break
+    assert "Pivot of train: done" in play.output
+    assert good == version

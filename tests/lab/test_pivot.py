@@ -24,12 +24,16 @@ def test_eight_hand_started_jobs_are_replaced_in_order(lab):
         host.spawn("./run.sh")
         fleet.await_event(host.name, "old", "ready")
     onlooker = targets[0].spawn("tail -f train.py")
+    saving = fleet.ask("hold-exit-old")
 
-    play = fleet.succeed(forks=5, launch_label="pack opt/1")
+    play = fleet.start(forks=5, launch_label="pack opt/1")
+    wait_for(lambda: fleet.positions("old", "term"), "the first signal", timeout=180)
+    assert "cannot be brought back" in play.output
+    saving.unlink()
 
+    assert play.wait().rc == 0
     assert max(fleet.positions("old", "exit")) < min(fleet.positions("v1", "start"))
     assert max(fleet.positions("v1", "ready", targets)) < min(fleet.positions("v1", "start", drafters))
-    assert play.output.index("cannot be brought back") < play.output.index("Stop the job")
     assert targets[0].pids("tail -f") == [onlooker]
     for host in fleet.hosts:
         assert host.run("ls /dev/shm; cat checkpoints/old").stdout == "dflash_shard_v1\nsaved"

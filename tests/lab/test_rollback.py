@@ -110,9 +110,10 @@ def test_a_connection_that_drops_once_during_the_stop_costs_no_job(lab):
     saving = fleet.ask("hold-exit-v1")
     play = fleet.start(version="v2")
     fleet.await_event("t1", "v1", "term")
+    logins = fleet.hosts[0].logins()
 
     fleet.hosts[0].run("pkill -9 -f '^sshd: root'")
-    wait_for(lambda: "See whether all is well]" in play.output)
+    wait_for(lambda: fleet.hosts[0].logins() > logins, "the controller to connect again")
     saving.unlink()
 
     assert play.wait().rc != 0

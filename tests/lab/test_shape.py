@@ -1,21 +1,15 @@
 """The pivot as plain Ansible: what its tasks show, and how it meets Ansible's own options and other people's plays."""
 
+import json
 import re
 
 import pytest
+import yaml
 from support import ROOT, wait_for
 
 from lab.fleet import Fleet, state_of
 
-STEPS = {
-    "job_release": "dflash.ops.deploy : Stage and check the new code",
-    "process_kill": "dflash.ops.stop : Stop the job",
-    "proxmox_pct_kill": "dflash.ops.stop : Stop the job from its Proxmox node",
-    "shm_clean": "dflash.ops.stop : Remove its shared memory",
-    "gpu_free_check": "dflash.ops.stop : Prove its GPUs free, and sum up the stop",
-    "job_start": "dflash.ops.launch : Start the job",
-    "job_wait": "dflash.ops.launch : Wait until it is ready",
-}
+STEPS = ("job_release", "process_kill", "proxmox_pct_kill", "shm_clean", "gpu_free_check", "job_start", "job_wait")
 RECORDER = """
 from ansible.plugins.callback import CallbackBase
 
@@ -23,8 +17,18 @@ class CallbackModule(CallbackBase):
     CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME = 2.0, "aggregate", "recorder"
 
     def v2_runner_on_ok(self, result):
-        print(f"RAN {result._host.name} {result._task.action.rpartition('.')[2]} {result._task.get_name()}")
+        print(f"RAN {result._host.name} {result._task.action.rpartition('.')[2]}")
 """
+
+
+def title_of(module):
+    """The name of the roles' task that calls this module."""
+    tasks = [task for file in sorted(ROOT.glob("roles/*/tasks/*.yml")) for task in yaml.safe_load(file.read_text())]
+    for task in tasks:
+        if f"dflash.ops.{module}" in task:
+            return task["name"]
+        tasks.extend(task.get("block", []))
+    raise LookupError(f"no role calls {module}")
 
 
 def role(name, **variables):
@@ -44,12 +48,11 @@ def test_eight_hosts_and_a_container_are_pivoted_by_the_named_modules_in_order(l
 
     assert play.rc == 0 and fleet.all_run("v2")
     for host in fleet.hosts:
-        ran = re.findall(rf"^RAN {host.name} (\w+) (.*)", play.output, re.MULTILINE)
+        ran = re.findall(rf"^RAN {host.name} (\w+)", play.output, re.MULTILINE)
         other_kill = "process_kill" if host is container else "proxmox_pct_kill"
-        expected = [step for step in STEPS.items() if step[0] != other_kill]
-        assert [step for step in dict.fromkeys(ran) if step[0] in STEPS][: len(expected)] == expected
+        assert [step for step in dict.fromkeys(ran) if step in STEPS] == [step for step in STEPS if step != other_kill]
     listed = lab.play(ROOT / "pivot.yml", inventory, args=["--list-tasks"]).output
-    positions = [listed.index(f"{title}\t") for title in list(STEPS.values())[:5]]
+    positions = [listed.index(f" : {title_of(step)}\t") for step in STEPS[:5]]
     assert positions == sorted(positions)
 
 
@@ -81,7 +84,7 @@ def test_deploying_one_job_leaves_a_later_stop_of_another_alone(lab):
 
 @pytest.mark.parametrize(
     "args",
-    [["--start-at-task", STEPS["process_kill"]], ["--tags", "stop"], ["--skip-tags", "launch"], ["--step"]],
+    [["--start-at-task", title_of("process_kill")], ["--tags", "stop"], ["--skip-tags", "launch"], ["--step"]],
     ids=lambda args: args[0],
 )
 def test_a_part_of_the_play_is_refused_before_any_host_is_reached(lab, args):
@@ -91,12 +94,29 @@ def test_a_part_of_the_play_is_refused_before_any_host_is_reached(lab, args):
     assert fleet.hosts[0].remote_calls() == 0
 
 
+def test_a_tag_on_an_imported_pivot_chooses_all_of_it_or_none(lab):
+    fleet = Fleet.of(lab, 1)
+    other = {"ansible.builtin.raw": "touch ~/other", "tags": "other"}
+    plays = [
+        {"ansible.builtin.import_playbook": "dflash.ops.pivot", "tags": "restart"},
+        {"hosts": "{{ lookup('dflash.ops.job_hosts') }}", "gather_facts": False, "tasks": [other]},
+    ]
+    site, inventory = lab.folder / "site.yml", lab.inventory(fleet.groups, fleet.variables)
+    site.write_text(json.dumps(plays))
+
+    assert lab.play(site, inventory, args=["--tags", "other"]).rc == 0
+    assert [fleet.hosts[0].path(name).exists() for name in ("other", "dflash-ops")] == [True, False]
+
+    assert lab.play(site, inventory, args=["--tags", "restart"]).rc == 0
+    assert fleet.all_run("v1")
+
+
 def test_a_role_that_is_entered_halfway_says_so_and_changes_nothing(lab):
     fleet = Fleet.of(lab, 1)
     playbook = lab.playbook([{"ansible.builtin.import_role": {"name": "dflash.ops.stop"}}])
 
     play = lab.play(
-        playbook, lab.inventory(fleet.groups, fleet.variables), args=["--start-at-task", STEPS["shm_clean"]]
+        playbook, lab.inventory(fleet.groups, fleet.variables), args=["--start-at-task", title_of("shm_clean")]
     )
 
     assert play.rc == 2 and "run the role from its first task" in play.output

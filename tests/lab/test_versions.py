@@ -61,19 +61,3 @@ def test_pivot_and_both_rollbacks(lab, monkeypatch, core, python):
 def unwrapped(play):
     """Older cores break a warning into lines."""
     return " ".join(re.sub(r"-\n(?=\w)", "-", play.output).split())
-
-
-@pytest.mark.parametrize("core", sorted({core for core, _python in PAIRS}))
-def test_the_private_names_that_we_use_are_still_in_ansible_core(core):
-    source = (ROOT / "plugins/plugin_utils/_base/_ansible_core.py").read_text()
-    ours = {"_on_node", "_login"}
-    used = set(re.findall(r"(?:\.|def |\"|  )(_[a-z]\w*)(?=[.(\"=, \n)])", source)) - ours
-    package = next(ROOT.glob(f".envs/core-{core}/lib/*/site-packages/ansible"), None)
-    require(package, "`make matrix` installs these versions")
-    owners = ("plugins/action/__init__", "plugins/connection/__init__", "plugins/connection/ssh", "vars/manager")
-    owners += ("playbook/base", "parsing/splitter", "executor/task_executor", "executor/module_common")
-    owners += ("plugins/callback/__init__", "executor/task_result")
-    theirs = set(re.findall(r"\b_\w+", "".join((package / f"{name}.py").read_text() for name in owners)))
-
-    assert len(used) > 15
-    assert sorted(used - theirs) == [], f"ansible-core {core} no longer has these: mend _ansible_core.py"

@@ -101,4 +101,4 @@ def test_the_execution_environment_has_the_collection(tmp_path):
     build = tmp_path / "context/_build"
     run("ansible-galaxy", "collection", "install", "-r", "requirements.yml", cwd=build)
     inventory = ("-i", "localhost,")
-    assert "Pivot to the new job" in run("ansible-playbook", "dflash.ops.pivot", *inventory, "--list-tasks", cwd=build)
+    assert "dflash.ops.stop : " in run("ansible-playbook", "dflash.ops.pivot", *inventory, "--list-tasks", cwd=build)
