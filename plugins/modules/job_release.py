@@ -57,13 +57,46 @@ release:
   type: str
   sample: 3f9a1c0b77de
 differs:
-  description:
-    - Why the job would have to restart. Empty if it is ready, or has finished, just as described.
-    - The other return values of M(dflash.ops.job_check) come with it.
+  description: Why the job would have to restart. Empty if it is ready, or has finished, just as described.
   returned: success
   type: list
   elements: str
   sample: [code, environment (LR)]
+current:
+  description: The newest run, as M(dflash.ops.job_info) describes one, or null.
+  returned: success
+  type: dict
+runs:
+  description:
+    - For each of O(jobs) its newest run, with C(job), C(id), C(state), C(good) and the runs that it C(replaced).
+  returned: success
+  type: list
+  elements: dict
+obstacles:
+  description:
+    - What would make the stop fail. C(forbidden) names processes that this user may not signal. Beside a hand-started
+      job, C(gpu_holders) names others that hold its GPUs.
+  returned: success
+  type: dict
+hand_started:
+  description: The topmost processes that O(programs) and O(regexes) match, with C(pid), C(user) and C(command).
+  returned: success
+  type: list
+  elements: dict
+gpus:
+  description: The job's GPUs, as M(dflash.ops.gpu_free_check) reads them.
+  returned: success
+  type: list
+  elements: dict
+shm:
+  description: C(available_bytes) and C(total_bytes) of O(shm_path).
+  returned: success
+  type: dict
+hints:
+  description: The task's warnings, as data.
+  returned: success
+  type: list
+  elements: str
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -44,19 +44,76 @@ container:
   returned: success
   type: str
 stopped:
-  description:
-    - The processes that were seen to exit, as M(dflash.ops.process_kill) lists them. Its other return values come too.
-    - Each C(pid) is that inside the container, and C(node_pid) is that on the node.
+  description: The processes that were seen to exit, or in check mode would be stopped. Main ones first, and at most 50.
   returned: always
   type: list
   elements: dict
+  contains:
+    pid:
+      description: Its pid inside the container.
+      type: int
+    node_pid:
+      description: Its pid on the node.
+      type: int
+    user:
+      description: Its owner.
+      type: str
+    command:
+      description: Its command line, shortened and without control characters.
+      type: str
+    job:
+      description: Its managed job. The keys C(host) and C(run) come with it.
+      returned: for a process of a managed job
+      type: str
+    reason:
+      description: Why it was selected.
+      type: str
+    main:
+      description: Whether it was one of the job's main processes.
+      type: bool
+    signal:
+      description: The last signal sent to end it, or null if it left by itself.
+      type: str
+stopped_count:
+  description: How many processes were stopped, listed or not.
+  returned: always
+  type: int
+spared:
+  description:
+    - Processes that matched but are protected, then near misses. At most 50.
+    - Each is named as in RV(stopped), and its C(reason) says why it was left alone.
+  returned: always
+  type: list
+  elements: dict
+signal:
+  description: The strongest signal that a main process needed, or null if none was sent.
+  returned: always
+  type: str
+  sample: TERM
+seconds:
+  description: Time since the first signal.
+  returned: always
+  type: float
+exited_at:
+  description: When the last process was seen to be gone, in seconds since the epoch. Null if nothing was stopped.
+  returned: always
+  type: float
 done:
   description: Whether the stop is complete.
   returned: always
   type: bool
+waiting_for:
+  description: The processes that have not exited yet, named as in RV(stopped). At most 50.
+  returned: when O(wait) or O(timeout) ran out
+  type: list
+  elements: dict
 resume:
   description: What to pass as O(resume) to carry on. Its contents are private.
   returned: when O(wait) ran out
+  type: dict
+left_by:
+  description: The shared memory that the job had mapped, for M(dflash.ops.shm_clean). Its contents are private.
+  returned: when notes were taken
   type: dict
 """
 

@@ -69,9 +69,11 @@ class Bench:
     def pivots(self):
         """The release's and the working tree's."""
         home = self.lab.folder / "released-home"
-        released.install(home)
+        released.install(home, released.VERSION_1_1_0)
         return [
-            self.playbook("pivot, 1.0.0", "released", "dflash.ops.pivot", env=released.play_options(home)["env"]),
+            self.playbook(
+                "pivot, last release", "released", "dflash.ops.pivot", env=released.play_options(home)["env"]
+            ),
             self.playbook("pivot", "pivot", "dflash.ops.pivot"),
         ]
 
@@ -121,13 +123,14 @@ def _row(contender, old=None, stock=None, typed=None):
     return {
         "WAY": contender.title,
         "LAP S": contender.median("lap"),
+        "CPU S": contender.median("cpu"),
         "READY S": contender.median("ready"),
         "IDLE S": contender.median("idle"),
         "CALLS/HOST": round(contender.median("calls")),
         "PCT CALLS": round(contender.median("pct")),
         "KIB/CALL": f"{contender.median('kib/call'):.1f}",
         "PEAK MIB": contender.memory,
-        "LAP/1.0.0": ratio("lap", old),
+        "LAP/RELEASE": ratio("lap", old),
         "LAP/STOCK": ratio("lap", stock),
         "LAP/TYPED": ratio("lap", typed),
         "IDLE/TYPED": ratio("idle", typed),

@@ -55,7 +55,8 @@ def test_each_ending_has_its_exit_code_and_its_json(lab):
     fleet.write("v2")
     fleet.ask("crash-start-v2")
     crashed = dfops.run("pivot", code=3)
-    assert re.search(r"t1: FAILED: .*\nRollback \.\.\.\n.*Rolled back.*v2 is broken on t1", crashed, re.DOTALL)
+    assert re.search(r"\nRollback \.\.\.\n.*Rolled back.*v2 is broken on t1", crashed, re.DOTALL)
+    assert crashed.count("the job crashed after") == 1
     assert fleet.all_run("v1")
 
     down = dfops.summary("pivot", "-e", "pivot_rollback=false", code=1)
@@ -83,7 +84,7 @@ def test_on_a_terminal_the_phases_and_the_progress_share_a_line(lab):
 
     assert re.search(r"\x1b\[KLaunch \.\.\. t\d: \d+ s, waiting for", sent)
     assert not [line for line in lines if "..." in line or "\0" in line]
-    assert any(line.startswith("[WARNING]: stop_graec") for line in lines)
+    assert sum("WARNING: stop_graec" in line.replace("]", "") for line in lines) == 1
     assert any(line.startswith("all 2 ") for line in lines) and len(lines) <= 12
 
 
@@ -127,11 +128,14 @@ def test_the_verbs_of_a_day(lab):
     dfops.run("rollback", "one")
     assert fleet.all_run("v1")
     assert "nothing to change" in dfops.run("heal")
-    history = dfops.run("history", "--html", "page.html")
-    assert "two" in history and "page.html lies in deploy_src" in history and (fleet.source / "page.html").exists()
-    assert "fetched lies in deploy_src" in dfops.run("logs", "--fetch", "fetched")
-    assert "lies in" not in dfops.run("history", "--html", "page.html", "-e", "deploy_exclude=*.html")
-    assert "lies in" not in dfops.run("history", "--html", "../page.html")
+    staged = dfops.summary("deploy")["fingerprint"]
+    assert "two" in dfops.run("history", "--html", "pages/page.html", "-e", "history_json=runs.json")
+    dfops.run("logs", "--fetch", "fetched")
+    with (fleet.source / "summary.json").open("w") as file:
+        dfops.run("deploy", "--json", stdout=file, stderr=subprocess.DEVNULL)
+    assert {"pages", "runs.json", "fetched"} <= {path.name for path in fleet.source.iterdir()}
+    assert json.loads((fleet.source / "summary.json").read_text())["fingerprint"] == staged
+    assert "dfops history lists the runs" in dfops.run("logs", "nothing", code=2)
     assert dfops.summary("wait", "--line", "^ready v1")["ending"] == "line"
 
     following = dfops.start("logs", "-f")

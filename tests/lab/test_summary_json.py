@@ -51,13 +51,12 @@ def test_each_outcome_and_a_killed_play(lab):
     assert [read(path)[key] for key in ("playbook", "finished", "outcome")] == ["pivot", False, "needs_attention"]
 
 
-def test_a_file_that_would_be_shipped_as_code_gets_a_warning(lab):
+def test_a_summary_inside_the_source_is_never_taken_for_code(lab):
     fleet = Fleet.of(lab, 1)
-    inside = {"summary_json": fleet.source / "out.json"}
+    fleet.succeed(summary_json=fleet.source / "out.json")
 
-    assert "out.json lies in deploy_src" in fleet.play("deploy", **inside).output
-    assert "out.json lies in deploy_src" in fleet.play("status", **inside).output
-    assert "lies in" not in fleet.play("status", deploy_exclude=["out.json"], **inside).output
+    assert "nothing to change" in fleet.succeed(summary_json=fleet.source / "reports/another.json").output
+    assert (fleet.source / "out.json").exists()
 
 
 def test_a_play_that_reaches_no_host_leaves_no_older_file(lab):

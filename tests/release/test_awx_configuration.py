@@ -4,6 +4,7 @@ import json
 
 import pytest
 import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from distribution import run
 from lab.awx_api import offered_as_playbook
 from support import ROOT
@@ -95,7 +96,9 @@ def test_every_answer_is_a_variable_that_the_roles_take_as_text(surveys):
     assert asked <= set(SETTINGS)
     for file in ROOT.glob("roles/*/meta/argument_specs.yml"):
         options = yaml.safe_load(file.read_text())["argument_specs"]["main"]["options"]
-        assert all(options[name]["type"] == "raw" for name in asked & set(options))
+        spec = ArgumentSpecValidator({name: options[name] for name in asked & set(options)})
+        for answer in ("", "two words"):
+            assert spec.validate(dict.fromkeys(spec.argument_spec, answer)).error_messages == []
 
 
 @pytest.mark.parametrize("name", ["rollback", "resume"])
