@@ -113,7 +113,14 @@ def test_code_that_does_not_compile_costs_no_job_and_output_gets_a_hint(lab, src
     play = lab.play("pivot", inventory)
     assert play.rc and "train.py, line 2: SyntaxError" in play.output
 
-    (src / "train.py").write_text(TRAINER.format(2))
+    (src / "configs").mkdir()
+    (src / "configs/small.py").write_text("width = (\n")
+    (src / "train.py").write_text("exec(open('configs/' + 'small' + '.py').read())\n" + TRAINER.format(2))
+    play = lab.play("pivot", inventory)
+    assert play.rc and "configs/small.py, line 1: SyntaxError" in play.output, play
+    assert host.pids("train.py") == running
+
+    (src / "configs/small.py").write_text("width = 1\n")
     play = lab.play("deploy", inventory)
     assert play.rc == 0 and "the job wrote model.pt" in play.output and "deploy_shared_paths" in play.output
     assert host.pids("train.py") == running
@@ -132,13 +139,13 @@ def test_what_git_ignores_gets_a_warning_or_is_left_out(lab, src):
         assert bool(list(host.path("dflash-ops").rglob(".env"))) == ships
 
 
-def test_an_unused_fault_warns_and_a_missing_import_costs_no_job(lab, src):
+def test_an_old_fault_warns_and_a_missing_import_costs_no_job(lab, src):
     host = lab.add_host("t1")
     (src / "example.sh").write_text("torchrun --data <your data>\n")
     variables = {"job_name": "train", "deploy_src": src, "launch_command": "python3 train.py"}
     inventory = lab.inventory({"job": [host]}, vars={**variables, "launch_ready_log": "step=1"})
     play = lab.play("pivot", inventory)
-    assert play.rc == 0 and "does not use do not compile: example.sh, line 1" in play.output, play
+    assert play.rc == 0 and "some files do not compile: example.sh, line 1" in play.output, play
     running = host.pids("train.py")
 
     (src / "train.py").write_text("import absent\n" + TRAINER.format(2))

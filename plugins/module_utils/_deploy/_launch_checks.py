@@ -13,8 +13,8 @@ from .._state import _links, _releases
 from .._state._request import spec_of
 from .._state._spec import Spec
 from .._state._store import Store
-from . import _command_checks, _preflight
-from ._verdict import Verdict
+from . import _broken_files, _command_checks, _preflight
+from ._code_report import CodeReport
 
 
 def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     spec = _releases.spec_to_start(store, spec_of(params), params["from_run"])
     if not check:
         store.create()
-    _check_code(store, spec, check)
+    _check_code(store, spec, params, check)
     # A deploy before this in check mode has staged nothing.
     with store.best_effort() if check and not _releases.ever_staged(store) else nullcontext():
         check_launch(store, spec, store.path("releases", spec.release) if spec.release else None)
@@ -39,19 +39,19 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     }
 
 
-def _check_code(store: Store, spec: Spec, check: bool) -> None:
+def _check_code(store: Store, spec: Spec, params: Mapping[str, Any], check: bool) -> None:
     """The command may not be the one that the release was staged for, and files may have been edited since."""
     release = _releases.Release.open(store, spec.release) if spec.release else None
     if not release:
         return
     if release.altered:
         store.warn(f"{printable(some(release.altered))} changed on the host since release {release.name} was staged")
-    verdict = Verdict(release.folder, release.tree, spec, release)
-    verdict.require_compiled(store, None)
-    verdict.require_imports()
+    code = CodeReport(release.folder, release.tree, spec, release)
+    _broken_files.check(store, code, params)
+    code.require_imports()
     if not check:
         with store.best_effort():
-            verdict.remember(release)
+            code.remember(release)
 
 
 def check_launch(store: Store, spec: Spec, release_folder: str | None) -> None:

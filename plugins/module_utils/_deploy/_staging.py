@@ -24,8 +24,8 @@ from .._state._releases import Release
 from .._state._request import spec_of
 from .._state._spec import Spec
 from .._state._store import Store, write_record
-from . import _building, _code_checks, _launch_checks, _preflight, _pruning
-from ._verdict import Verdict
+from . import _broken_files, _building, _code_checks, _launch_checks, _preflight, _pruning
+from ._code_report import CodeReport
 
 _SPARE_BYTES = 16 << 20
 _OFFER = {"digests": {str: str}, "bytes": int, "base?": (str, _shapes.NOTHING), "parcel?": str, "upload?": str}
@@ -51,16 +51,17 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
             result.update(_preflight.survey(store, spec, params, Table()), changed=True, release=spec.release)
         return {**result, "hints": store.warnings}
     with ExitStack() as stack:
-        verdict, gate = None, params["check_command"]
+        code = None
         if built and check:
-            release, verdict = _assemble(store, offer, spec, gate, stack.enter_context(tempfile.TemporaryDirectory()))
+            draft = stack.enter_context(tempfile.TemporaryDirectory())
+            release, code = _assemble(store, offer, spec, params, draft)
             _building.feign_storage(store, release)
         elif built:
-            release, verdict = _install(store, offer, spec, gate)
+            release, code = _install(store, offer, spec, params)
         elif release:
-            verdict = _judge(store, release, spec, gate)
+            code = _examine(store, release, spec, params)
         spec = spec._replace(release=release.name if release else None)
-        _prove(store, spec, release, verdict, params, check)
+        _prove(store, spec, release, code, params, check)
     before = _releases.staged(store)
     result = _preflight.survey_and_claim(store, spec, params, check)
     pruned = [] if check else _commit(store, spec, params, before)
@@ -124,14 +125,16 @@ def _check_space(folder: str, wanted: int) -> None:
         )
 
 
-def _install(store: Store, offer: Mapping[str, Any], spec: Spec, gate: str | None) -> tuple[Release, Verdict]:
+def _install(
+    store: Store, offer: Mapping[str, Any], spec: Spec, params: Mapping[str, Any]
+) -> tuple[Release, CodeReport]:
     with store.locked():
         found = _find(store, offer["digests"])
         if found:
-            return found, _judge(store, found, spec, gate)
+            return found, _examine(store, found, spec, params)
         draft = store.path("releases", f".draft-{os.urandom(8).hex()}")
         try:
-            release, verdict = _assemble(store, offer, spec, gate, draft)
+            release, code = _assemble(store, offer, spec, params, draft)
             folder = _links.unused_name(store.path("releases", release.name))
             write_record(f"{folder}.json", release.record)
             os.rename(release.folder, folder)
@@ -139,12 +142,12 @@ def _install(store: Store, offer: Mapping[str, Any], spec: Spec, gate: str | Non
             raise OpsError(f"cannot build the release in {store.folder}: {printable(describe(error))}") from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    return Release(folder, release.record), verdict
+    return Release(folder, release.record), code
 
 
 def _assemble(
-    store: Store, offer: Mapping[str, Any], spec: Spec, gate: str | None, draft: str
-) -> tuple[Release, Verdict]:
+    store: Store, offer: Mapping[str, Any], spec: Spec, params: Mapping[str, Any], draft: str
+) -> tuple[Release, CodeReport]:
     """Build the release under ``draft``, and compile what has not compiled before."""
     name = _tree.release_id(offer["digests"])
     folder = os.path.join(draft, name)
@@ -152,9 +155,9 @@ def _assemble(
     with _open_parcel(store, offer) as parcel:
         os.makedirs(folder)
         tree = _building.build(folder, name, base, parcel, store)
-    verdict = Verdict(folder, tree, spec, base)
-    verdict.require_compiled(store, gate)
-    return Release(folder, {"tree": tree, "stamps": _building.stamps(folder, tree), **verdict.findings}), verdict
+    code = CodeReport(folder, tree, spec, base)
+    _broken_files.check(store, code, params)
+    return Release(folder, {"tree": tree, "stamps": _building.stamps(folder, tree), **code.findings}), code
 
 
 def _open_parcel(store: Store, offer: Mapping[str, Any]) -> IO[bytes]:
@@ -166,14 +169,14 @@ def _open_parcel(store: Store, offer: Mapping[str, Any]) -> IO[bytes]:
     return parcel
 
 
-def _judge(store: Store, release: Release, spec: Spec, gate: str | None) -> Verdict:
-    verdict = Verdict(release.folder, release.tree, spec, release)
-    verdict.require_compiled(store, gate)
-    return verdict
+def _examine(store: Store, release: Release, spec: Spec, params: Mapping[str, Any]) -> CodeReport:
+    code = CodeReport(release.folder, release.tree, spec, release)
+    _broken_files.check(store, code, params)
+    return code
 
 
 def _prove(
-    store: Store, spec: Spec, release: Release | None, verdict: Verdict | None, params: Mapping[str, Any], check: bool
+    store: Store, spec: Spec, release: Release | None, code: CodeReport | None, params: Mapping[str, Any], check: bool
 ) -> None:
     """The user's check comes before the others, since it may build the program or install a package."""
     folder, gate = release.folder if release else None, params["check_command"]
@@ -184,14 +187,14 @@ def _prove(
             _building.make_storage(store, release.tree)
     if gate and not check:
         _code_checks.run_gate(gate, folder or spec.folder(None), spec, params["check_timeout"])
-        if release and verdict and verdict.missing:
-            verdict = Verdict(release.folder, release.tree, spec, release)
+        if release and code and code.missing:
+            code = CodeReport(release.folder, release.tree, spec, release)
     with store.best_effort() if gate and check else nullcontext():
         _launch_checks.check_launch(store, spec, folder)
-        if verdict:
-            verdict.require_imports()
-    if release and verdict and not check:
-        verdict.remember(release)
+        if code:
+            code.require_imports()
+    if release and code and not check:
+        code.remember(release)
 
 
 def _commit(store: Store, spec: Spec, params: Mapping[str, Any], before: Mapping[str, Any]) -> list[str]:

@@ -31,6 +31,7 @@ BOM = b"\xef\xbb\xbf"
 )
 def test_a_fault_is_named_by_file_and_line_and_nothing_is_staged(site, name, content, fault):
     good = site.version(1)
+    site.record_run("good", good)
     site.write(name, content)
     with pytest.raises(OpsError, match="does not compile") as raised:
         site.stage()
@@ -68,7 +69,7 @@ def test_staged_code_is_compiled_again_for_another_interpreter(site, options):
     site.write("train.py", "\n(x := 1)\n")
     site.stage()
     with pytest.raises(OpsError, match=r"train\.py, line 2.*old/python is the wrong Python"):
-        site.stage(**options)
+        site.stage(**{"command": "python3 train.py", **options})
 
 
 def test_a_shim_that_picks_another_python_counts_as_another_interpreter(site):
@@ -77,7 +78,7 @@ def test_a_shim_that_picks_another_python_counts_as_another_interpreter(site):
     site.write("train.py", "(x := 1)\n")
     site.stage(python=str(shim), env=seal({"CHOICE": sys.executable}))
     with pytest.raises(OpsError, match="does not compile"):
-        site.stage(python=str(shim), env=seal({"CHOICE": str(site.home / "old/python")}))
+        site.stage(command="python train.py", python=str(shim), env=seal({"CHOICE": str(site.home / "old/python")}))
 
 
 @pytest.fixture
