@@ -14,6 +14,7 @@ import distribution
 from support import ROOT, require
 
 VERSION_1_0_0 = "9fe5ec1"
+VERSION_1_1_0 = "93d7ec1"
 
 
 def install(home, commit=VERSION_1_0_0):

@@ -1,7 +1,8 @@
-"""The working tree takes over a fleet whose job version 1.0.0 started."""
+"""The working tree takes over a fleet whose job a released version started."""
 
 import json
 
+import pytest
 import released
 
 from lab.fleet import Fleet, state_of
@@ -31,9 +32,10 @@ def started_with(host):
     }
 
 
-def test_a_job_of_1_0_0_is_seen_kept_replaced_brought_back_and_stopped(lab):
+@pytest.mark.parametrize("commit", [released.VERSION_1_0_0, released.VERSION_1_1_0], ids=["1.0.0", "1.1.0"])
+def test_an_older_versions_job_is_seen_kept_replaced_brought_back_and_stopped(lab, commit):
     old_home = lab.folder / "released"
-    old_collection = released.install(old_home)
+    old_collection = released.install(old_home, commit)
     host, container = lab.add_host("t1", user="trainer"), lab.add_node("pve", version=8).add_container(200)
     links = {"~/linked.py": "train.py"}
     fleet = Fleet(lab, {"target": [host], "drafter": [container]}, deploy_links=links, job_gpus=1)

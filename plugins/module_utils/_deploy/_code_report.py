@@ -59,11 +59,12 @@ class CodeReport:
             )
 
     def _examine(self, earlier: Release | None) -> None:
-        proven, record = (earlier.intact(), earlier.record) if earlier else ({}, {})
+        proven = earlier.intact() if earlier else {}
+        record = earlier.record if earlier else self.findings
         files = {path for path, entry in self._tree.items() if entry.startswith("f:")}
         fresh = {path for path in files if proven.get(path) != self._tree[path]}
         kept = files - fresh
-        self.faults = {path: fault for path, fault in record.get("faults", {}).items() if path in kept}
+        self.faults = {path: fault for path, fault in record["faults"].items() if path in kept}
         whole = {path: locate(self.folder, path) for path in sorted(fresh)}
         kinds = {path: _code_checks.language(file) for path, file in whole.items() if os.path.isfile(file)}
         env = self.spec.environment()
@@ -73,7 +74,7 @@ class CodeReport:
         python_files = [path for path, kind in kinds.items() if kind == "python"]
         entry = self._entry if self._entry and self._is_shipped(self._entry) else None
         is_same_code = earlier and not (python_files or earlier.altered)
-        if entry and is_same_code and self._still_holds(record.get("imports", {})):
+        if entry and is_same_code and self._still_holds(record["imports"]):
             self._imports, entry = record["imports"], None
         if entry and python_files and not _is_same_python(entry.python, self.python):
             self._probe(python_files, None)

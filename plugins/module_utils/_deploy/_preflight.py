@@ -77,7 +77,7 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     by_hand = [process for process in leaving if not table.run_of(process) and process.stat.ppid not in pids]
     others = sorted({marker.job for marker in map(table.run_of, leaving) if marker and marker.job != store.job})
     differs = _differences(run, current, processes, spec) if run and current else ["no managed run"]
-    if run and run.record.get("out_of_time") and params.get("from_run"):
+    if run and run.record["out_of_time"] and params.get("from_run"):
         differs.append("the last run has reached its time limit")
     if run:
         _hints.about_output(run)
@@ -127,7 +127,7 @@ def _unused_options(store: Store, params: Mapping[str, Any]) -> dict[str, bool]:
     """The options that ``from_run`` overrules, each with whether a job's newest run has that very value."""
 
     def by_option(spec: Spec, resume_args: list[str]) -> dict[str, Any]:
-        ready = {f"ready_{check}": value for check, value in {"log_on": "all", **spec.ready}.items()}
+        ready = {f"ready_{check}": value for check, value in spec.ready.items()}
         return {**spec._asdict(), **ready, "resume_args": resume_args}
 
     earlier, today = _runs.find(store, params["from_run"]), by_option(spec_of(params), resume_args_of(params))

@@ -248,6 +248,6 @@ def _is_silent(run: Run) -> bool:
     """Whether the run became good by another host's log. With no controller, nobody can tell it of that again."""
     ready = run.spec.ready
     with suppress(OpsError, OSError):
-        is_shared = ready["log"] and ready.get("log_on") == "any"
+        is_shared = ready["log"] and ready["log_on"] == "any"
         return bool(is_shared) and _readiness.search_log(run.log.path, ready["log"], 0) is not None
     return False

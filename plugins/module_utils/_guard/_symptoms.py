@@ -98,7 +98,7 @@ class Symptoms:
             return f"the log cannot be read: {error.strerror}"
         except SlowRegex as error:
             self._slow_regex = str(error)
-        if is_first and self._run.record.get("guard_set_at", 0) > self._run.attempt["started_at"]:
+        if is_first and self._run.record["guard_set_at"] > self._run.attempt["started_at"]:
             self._health.failures.clear()  # A new pattern does not condemn what the job has long got over.
         return self._slow_regex
 

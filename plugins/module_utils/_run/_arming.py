@@ -22,9 +22,9 @@ ENGINE = "guard.zip"
 
 def configure(run: Run, settings: Mapping[str, Any], seen: Mapping[str, Any]) -> bool:
     """Change them on a run that goes on, and bring back a guard that is down. Returns whether anything changed."""
-    if "resumed" not in run.record:
+    if not run.record["can_be_guarded"]:
         if settings:
-            run.store.warn("this run was started by version 1.0.0, and cannot be guarded until its next start")
+            run.store.warn("this run was started by an older dflash.ops, and cannot be guarded until its next start")
         return False
     if seen["state"] == "finished":
         return False
@@ -36,7 +36,7 @@ def configure(run: Run, settings: Mapping[str, Any], seen: Mapping[str, Any]) ->
 
 def compare(run: Run, settings: Mapping[str, Any]) -> bool:
     """Whether they differ from the run's. A setting that only an earlier command's -e had is not lost in silence."""
-    had = run.record.get("guard") or {}
+    had = run.record["guard"] or {}
     if lost := [variable for name, variable in SWITCHES.items() if had.get(name) and not settings.get(name)]:
         run.store.warn(f"the run loses what today's settings lack: {', '.join(lost)}")
     return had != settings
@@ -44,7 +44,7 @@ def compare(run: Run, settings: Mapping[str, Any]) -> bool:
 
 def arm(run: Run) -> bool:
     """Only a good run is guarded, so that a guard never fights a rollback. No failure here may cost the job."""
-    if not run.good or not run.record.get("guard") or _guard_notes.process(run.record, run.id):
+    if not run.good or not run.record["guard"] or _guard_notes.process(run.record, run.id):
         return False
     with run.store.best_effort():
         run.forget_stop()

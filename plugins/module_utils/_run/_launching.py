@@ -24,7 +24,7 @@ from .._base._results import ATTEMPT_LINE, LIVE
 from .._base._text import some
 from .._process import _matching
 from .._process._processes import Table
-from .._state import _journal, _lineage, _links, _releases, _runs, _same_name_runs
+from .._state import _journal, _lineage, _links, _releases, _run_record, _runs, _same_name_runs
 from .._state._request import resume_args_of, selection_of, spec_of
 from .._state._runs import Run
 from .._state._spec import Spec, session_environment
@@ -137,15 +137,15 @@ def _record(store: Store, spec: Spec, params: Mapping[str, Any]) -> Run:
     slug = re.sub(r"[^\w.]+", "-", spec.label)[:40].strip("-.")
     earlier = _runs.find(store, params["from_run"]).record if params["from_run"] else None
     record = {
-        "started_at": time.time(),
+        **_run_record.initial_fields(time.time()),
         "spec": spec._asdict(),
         "log": f"{run_id}-{slug}.log" if slug else f"{run_id}.log",
         "origin": {**_code_origin(earlier or params["staged"] or _releases.staged(store)), **params["origin"]},
         "replaced": _lineage.awaiting_return(_waiting.play_store(store, params)),
         "restored_from": params["from_run"],
         "resumed": bool(earlier),
-        "resume_args": (earlier or {}).get("resume_args") or resume_args_of(params),
-        "guard": unseal(params["guard"]) or (earlier or {}).get("guard"),
+        "resume_args": (earlier and earlier["resume_args"]) or resume_args_of(params),
+        "guard": unseal(params["guard"]) or (earlier and earlier["guard"]),
     }
     draft = store.path("runs", f".draft-{name}")
     os.makedirs(draft, exist_ok=True)
@@ -180,7 +180,7 @@ def _supervise(run: Run, lock: int) -> None:
     marks = {_marker.RUN_VARIABLE: marker.encode()}
     about = {"DFLASH_JOB": store.job, "DFLASH_HOST": store.host, "DFLASH_RUN": run.id, "DFLASH_LABEL": spec.label}
     about["DFLASH_ATTEMPT"] = str(run.attempt["number"])
-    if (run.record.get("guard") or {}).get("stall"):
+    if run.guard_settings and run.guard_settings.stall:
         about["PYTHONFAULTHANDLER"] = "1"  # Python then prints its stacks on SIGABRT, even from a stuck C call.
     about[_marker.HIDDEN_VARIABLE] = ",".join(spec.env)
     about["DFLASH_RELEASE_DIR"] = run.release_folder or ""

@@ -29,7 +29,7 @@ def observe(run: Run, processes: list[Process]) -> dict[str, Any]:
     """``Run.observe`` and the log's state. Only a waiting play records readiness, so here it is judged afresh."""
     seen: dict[str, Any] = {**run.observe(processes), "waiting_for": None, **run.log.size_and_age()}
     seen["failure"] = seen["failure"] and run.redact(seen["failure"])
-    ready_at, seen["verdict"] = run.first_ready_at, run.record.get("verdict")
+    ready_at, seen["verdict"] = run.first_ready_at, run.record["verdict"]
     seen["ready_seconds"] = ready_at and round(max(ready_at - seen["started_at"], 0), 2)
     if seen["state"] == "starting":
         unmet = _unmet(run, processes, seen)

@@ -71,7 +71,7 @@ def _note_ready(run: Run, params: Mapping[str, Any]) -> None:
     journal = play_store(run.store, params)
     with run.store.locked():
         _journal.require_owner(journal, params["pivot"])
-        if not run.record.get("ready_at") or (params["confirm"] and not run.good):
+        if not run.record["ready_at"] or (params["confirm"] and not run.good):
             run.note_ready(confirm=params["confirm"])
         if params["confirm"]:
             _arming.arm(run)
@@ -87,9 +87,9 @@ class ReadyWatch:
     def __init__(self, run: Run, resume: Mapping[str, Any], peer_logged: bool) -> None:
         self.run = run
         self.ready = run.spec.ready
-        self.was_ready = bool(run.record.get("ready_at"))
+        self.was_ready = bool(run.record["ready_at"])
         self.resume = {"offset": None if self.was_ready or not self.ready["log"] else run.log.start, **resume}
-        self.any_log_will_do = bool(self.ready["log"]) and self.ready.get("log_on") == "any"
+        self.any_log_will_do = bool(self.ready["log"]) and self.ready["log_on"] == "any"
         if self.any_log_will_do and peer_logged:
             self.resume["offset"] = None
         self.processes: list[Process] = []
@@ -131,7 +131,7 @@ class ReadyWatch:
             if time.time() > self.resume.setdefault("failing_since", time.time()) + _RECHECK_SECONDS:
                 raise OpsError(f"the job was ready, but now there is no answer on {unmet}")
         elif time.time() > self.run.attempt["started_at"] + self.ready["timeout"]:
-            if self.run.record.get("resumed") and self.run.resume_args and self.resume["offset"] is not None:
+            if self.run.record["resumed"] and self.run.resume_args and self.resume["offset"] is not None:
                 unmet += ". If a resumed run never logs that, pivot with a launch_ready_log that matches any step"
             raise OpsError(f"the job was not ready within {self.ready['timeout']:g} s: still waiting for {unmet}")
         return unmet

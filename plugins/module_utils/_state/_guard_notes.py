@@ -46,7 +46,7 @@ def note_delivery(folder: str, way: str, problem: str | None) -> None:
 
 def process(record: Mapping[str, Any], run_id: str) -> Process | None:
     """The run's guard, if it lives."""
-    found = Process.find(record["guard_pid"]) if record.get("guard_pid") else None
+    found = Process.find(record["guard_pid"]) if record["guard_pid"] else None
     return found if found and found.is_guard and found.marker and found.marker.run == run_id else None
 
 
@@ -60,7 +60,7 @@ def why_blind(log: str) -> str | None:
 
 def describe(folder: str, record: Mapping[str, Any], seen: Mapping[str, Any]) -> GuardInfo | None:
     """None for a run that has never had a guard."""
-    if "guard_pid" not in record and not record.get("guard"):
+    if not record["guard_pid"] and not record["guard"]:
         return None
     notes, guard = read(folder), process(record, seen["id"])
     state, why = _state(notes, guard, record, seen)
@@ -82,7 +82,7 @@ def _state(
 ) -> tuple[str, str | None]:
     if notes["phase"] == GAVE_UP:
         return GAVE_UP, notes["why"]
-    if not record.get("guard"):
+    if not record["guard"]:
         return "off", None
     if guard and guard.stat.state == "T":
         return "down", "its process is suspended"

@@ -19,17 +19,22 @@ from .._base._names import of_heal
 from ._store import Store, write_record
 
 _NAME = "journal.json"
-_SHAPE = {"pivot": str, "claimed_at": float, "owed": list, "stop": dict, "switching": bool}
+_SHAPE = {
+    "pivot": str,
+    "began_at": float,
+    "claimed_at": float,
+    "owed": list,
+    "stop": dict,
+    "switching": bool,
+    "pending": bool,
+}
 _CALL_BEGAN = time.time()
 _TOO_CLOSE_TO_TELL = 2
 _LONGEST_STAGE = 900
 
 
 def read(store: Store) -> dict[str, Any]:
-    journal = store.read(_NAME, _SHAPE) or {key: kind() for key, kind in _SHAPE.items()}
-    # Version 1.0.0 noted only the time of the claim.
-    stopped_at = journal["claimed_at"] if _by_a_pivot(journal["owed"]) else None
-    return {"began_at": journal["claimed_at"], "pivot_stopped_at": stopped_at, "pending": False, **journal}
+    return store.read(_NAME, _SHAPE) or {**{key: kind() for key, kind in _SHAPE.items()}, "pivot_stopped_at": None}
 
 
 def update(store: Store, **changes: Any) -> None:

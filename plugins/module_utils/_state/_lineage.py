@@ -56,10 +56,9 @@ def _has_good_successor(store: Store, stopped: RunRef) -> bool:
 
 
 def _was_rolled_back_to_another_job(store: Store, since: float) -> bool:
-    """Version 1.0.0 left the journal open after that, and did not note what the returning run replaced."""
+    """By a run that neither closed this job's journal nor noted what it replaced."""
     newest = filter(None, map(_runs.current, store.siblings()))
-    by_1_0_0 = (run for run in newest if "resumed" not in run.record and run.record["origin"].get("by") == "rollback")
-    return any(run.good and run.record["started_at"] > since for run in by_1_0_0)
+    return any(run.record["left_journal_open"] and run.good and run.record["started_at"] > since for run in newest)
 
 
 def _switched_from(store: Store, replaced: list[Fallback]) -> Iterator[Run]:

@@ -15,7 +15,7 @@ from .._base._errors import OpsError
 from .._base._file_names import on_disk
 from .._base._marker import absolute
 from .._process._processes import read_link
-from ._store import Store, point, write_record
+from ._store import Store, point, update_record
 
 _NAME = "links.json"
 
@@ -59,7 +59,7 @@ def switch(store: Store, links: Mapping[str, str], release_folder: str | None) -
     # Hosts that share a home folder do this at the same moment, and a rename would overwrite the other's backup.
     displaced = {path: f"{path}.backup-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}" for path in in_the_way}
     if {**backups, **displaced} != before:
-        write_record(store.path(_NAME), {"backups": {**backups, **displaced}})
+        update_record(store.path(_NAME), backups={**backups, **displaced})
     for path, backup in displaced.items():
         with suppress(FileNotFoundError):
             os.rename(path, backup)

@@ -15,7 +15,7 @@ from .._base._errors import OpsError
 from .._base._file_names import from_disk, locate
 from . import _runs
 from ._spec import Spec
-from ._store import FORMAT, DamagedRecord, Store, read_record, write_record
+from ._store import DamagedRecord, Store, read_record, update_record
 
 _SHAPE = {"tree": dict, "stamps": dict, "interpreter": str}
 _STAGED = "staged.json"
@@ -102,9 +102,9 @@ def ever_staged(store: Store) -> bool:
 
 def stage(store: Store, release: str | None, links: Mapping[str, str], origin: Mapping[str, Any]) -> None:
     record = {"release": release, "links": links, "origin": origin}
-    before = staged(store)
-    if before != {**record, "format": FORMAT}:
-        write_record(store.path(_STAGED), record)
+    before = store.read(_STAGED, _STAGED_SHAPE)
+    if not before or any(before.get(key) != value for key, value in record.items()):
+        update_record(store.path(_STAGED), **record)
         if release:
             os.utime(store.path("releases", f"{release}.json"))
 

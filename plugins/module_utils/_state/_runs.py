@@ -41,7 +41,7 @@ class Run:
         record = read_record(path, _SHAPE)
         try:
             self.record = record or {}
-            self.spec = Spec(**self.record["spec"])
+            self.spec = Spec(**{name: value for name, value in self.record["spec"].items() if name in Spec._fields})
         except (KeyError, TypeError):
             raise DamagedRecord(f"the record {path} is damaged (fields are missing)") from None
         self.redact = Redactor(self.spec.env)
@@ -50,15 +50,16 @@ class Run:
     @property
     def attempt(self) -> dict[str, Any]:
         """The latest start of its command. Only a guard makes more than one."""
-        return self.record.get("attempt") or {"number": 1, "started_at": self.record["started_at"], "log_offset": 0}
+        return dict(self.record["attempt"])
 
     @property
     def first_ready_at(self) -> float | None:
-        return self.record.get("first_ready_at") or self.record.get("ready_at")
+        ready_at: float | None = self.record["first_ready_at"] or self.record["ready_at"]
+        return ready_at
 
     @property
     def guard_settings(self) -> _guard_settings.GuardSettings | None:
-        return _guard_settings.from_record(self.record.get("guard"))
+        return _guard_settings.from_record(self.record["guard"])
 
     @property
     def stopped_by(self) -> str | None:
@@ -75,7 +76,7 @@ class Run:
     def note_ready(self, confirm: bool) -> None:
         """``confirm`` makes it good. A later attempt finds it good already, perhaps with an earlier one's failure."""
         confirmed = {"good": True} if confirm else {}
-        self.update(ready_at=self.record.get("ready_at") or time.time(), failure=None, **confirmed)
+        self.update(ready_at=self.record["ready_at"] or time.time(), failure=None, **confirmed)
 
     def forget_stop(self) -> None:
         with suppress(FileNotFoundError):
@@ -84,16 +85,16 @@ class Run:
     @property
     def good(self) -> bool:
         """Whether it was declared ready on the whole fleet."""
-        return bool(self.record.get("good"))
+        return bool(self.record["good"])
 
     @property
     def resume_args(self) -> list[str]:
-        return list(self.record.get("resume_args", ()))
+        return list(self.record["resume_args"])
 
     @property
     def as_started(self) -> Spec:
         """``spec``, and what a run gets besides when it is an earlier one started again."""
-        is_resumed = self.record.get("resumed") or self.attempt["number"] > 1
+        is_resumed = self.record["resumed"] or self.attempt["number"] > 1
         return self.spec.resumed(self.resume_args) if is_resumed else self.spec
 
     @property
@@ -116,7 +117,7 @@ class Run:
     def observe(self, processes: list[Process]) -> RunInfo:
         """How the run stands, given its processes. They must be read first, so that a status is final without them."""
         status = self.store.read(os.path.join("runs", self.name, "status.json"), _STATUS_SHAPE) or {}
-        asked_at = self.record.get("stop_requested_at") or status.get("stop_requested_at")
+        asked_at = self.record["stop_requested_at"] or status.get("stop_requested_at")
         code = self.log.exit_code = status.get("exit")
         state = self._state(processes, status, asked_at)
         ended_at = status.get("exited_at" if code else "ended_at") or asked_at
@@ -127,7 +128,7 @@ class Run:
             "state": state,
             "stopping": state in LIVE and bool(asked_at),
             "good": self.good,
-            "failure": self.record.get("failure"),
+            "failure": self.record["failure"],
             "cause": self.log.cause() if state == "crashed" else None,
             "label": printable(self.spec.label),
             "release": self.spec.release,
@@ -139,7 +140,7 @@ class Run:
             "seconds": round(max(seconds, 0), 2),
             "log": self.log.path,
             "origin": self.record["origin"],
-            "restored_from": self.record.get("restored_from"),
+            "restored_from": self.record["restored_from"],
             "stopped_by": self.stopped_by or (BY_USER if asked_at else None),
             "guard": None,
         }
@@ -148,14 +149,14 @@ class Run:
 
     def _state(self, processes: list[Process], status: dict[str, Any], asked_at: float | None) -> str:
         code = status.get("exit")
-        if self.record.get("out_of_time") and not processes:
+        if self.record["out_of_time"] and not processes:
             return "finished"
         if code and not (asked_at and asked_at <= status["exited_at"]):
             return "crashed"
         main = (status.get("pid"), status.get("start"))
         carried = any(process.is_supervisor or (process.pid, process.stat.start) == main for process in processes)
         if carried or (processes and code == 0):
-            return "running" if self.record.get("ready_at") else "starting"
+            return "running" if self.record["ready_at"] else "starting"
         if asked_at:
             return "crashed" if self.stopped_by == FOR_RESTART else "stopped"
         if processes:

@@ -20,7 +20,7 @@ from .._base._names import new_id
 from .._process._processes import read
 from . import _journal, _runs
 from ._links import unused_name
-from ._store import Store, read_record, write_record
+from ._store import Store, read_record, update_record
 
 _NAME = "set_aside.json"
 _NO_REASON = "listed in stop_set_aside"
@@ -102,13 +102,13 @@ def _set_aside(store: Store, paths: list[str], params: Mapping[str, Any]) -> lis
     if not planned:
         return []
     # The plan is on disk first, so that a rerun can tell which renames took place.
-    write_record(store.path(_NAME), {"entries": entries})
+    update_record(store.path(_NAME), entries=entries)
     moved = []
     for entry in planned:
         if not os.path.lexists(entry["to"]):
             moved += _move_aside(store, entry["path"], entry["to"], entry["reason"] or _NO_REASON)
         entry["state"] = "aside"
-    write_record(store.path(_NAME), {"entries": entries})
+    update_record(store.path(_NAME), entries=entries)
     return moved
 
 
@@ -122,7 +122,7 @@ def _bring_back(store: Store, _paths: list[str], params: Mapping[str, Any]) -> l
                 moved += _move_back(store, entry["to"], entry["path"])
                 entry["displaced"] = newer
             entry.update(state="returned", returned_by=params["pivot"])
-            write_record(store.path(_NAME), {"entries": entries})
+            update_record(store.path(_NAME), entries=entries)
     return moved
 
 
@@ -133,9 +133,9 @@ def _run_numbers(store: Store) -> dict[str, dict[str, int]]:
 
 
 def _is_later(store: Store, entry: Mapping[str, Any], since: str) -> bool:
-    """Whether it was set aside after that run began. Only ids can tell for a play, or for an entry of 1.0.0."""
+    """Whether it was set aside after that run began. For a play, or an entry with no ``after``, only ids tell."""
     for job, numbers in _run_numbers(store).items():
-        if since in numbers and "after" in entry:
+        if since in numbers and entry["after"] is not None:
             return bool(entry["after"].get(job, 0) >= numbers[since])
     return bool(entry["at"] >= since)
 
@@ -149,7 +149,7 @@ def _undo_return(store: Store, _paths: list[str], params: Mapping[str, Any]) -> 
                 moved += _move_aside(store, entry["path"], entry["to"], entry["reason"] or _NO_REASON)
                 moved += _move_back(store, entry.pop("displaced"), entry["path"])
             entry["state"] = "aside"
-            write_record(store.path(_NAME), {"entries": entries})
+            update_record(store.path(_NAME), entries=entries)
     return moved
 
 

@@ -15,8 +15,8 @@ from .._base._errors import Kind, OpsError, describe
 from .._base._locks import take_lock
 from .._base._marker import absolute
 from .._base._names import check_job_name
+from ._upgrade import FORMAT, upgrade
 
-FORMAT = 1
 _LOCK_SECONDS = 120
 
 
@@ -25,7 +25,7 @@ class DamagedRecord(OpsError):
 
 
 def read_record(path: str, shape: Mapping[str, type]) -> dict[str, Any] | None:
-    """The record at ``path``, which must have the keys and types of ``shape``, or None if there is none."""
+    """The record at ``path`` in today's format, with the keys and types of ``shape``, or None if there is none."""
     try:
         with open(path, "rb") as file:
             record = json.load(file)
@@ -36,9 +36,11 @@ def read_record(path: str, shape: Mapping[str, type]) -> dict[str, Any] | None:
     version = record.get("format") if isinstance(record, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise DamagedRecord(f"the record {path} has format {version}, from a newer dflash.ops: upgrade the collection")
-    if version != FORMAT or not all(isinstance(record.get(key), kind) for key, kind in shape.items()):
-        raise DamagedRecord(f"the record {path} is damaged (fields are missing)")
-    return dict(record)
+    with suppress(KeyError, TypeError, AttributeError):
+        record = upgrade(record, path)
+        if version in range(1, FORMAT + 1) and all(isinstance(record[key], kind) for key, kind in shape.items()):
+            return dict(record)
+    raise DamagedRecord(f"the record {path} is damaged (fields are missing)")
 
 
 def write_record(path: str, record: Mapping[str, Any]) -> None:
@@ -54,6 +56,14 @@ def write_record(path: str, record: Mapping[str, Any]) -> None:
         with suppress(OSError):
             os.unlink(draft)
         raise OpsError(f"cannot write {path}: {error.strerror}") from None
+
+
+def update_record(path: str, **changes: Any) -> None:
+    """Change some fields and keep the others, which a newer version may have written. A damaged record is replaced."""
+    before = None
+    with suppress(DamagedRecord):
+        before = read_record(path, {})
+    write_record(path, {**(before or {}), **changes})
 
 
 def point(link: str, target: str) -> None:
