@@ -11,12 +11,11 @@ from .._base._errors import OpsError
 from .._base._guard_settings import GuardSettings
 from .._base._results import BY_GUARD, FOR_RESTART
 from .._base._text import some
-from .._gpu import _gpus
 from .._process import _killing, _matching, _signals
-from .._process._escalation import Policy
 from .._process._processes import Process, Table
 from .._process._progress import started
 from .._run import _launching, _readiness
+from .._run._job_stop import Stop
 from .._shm import _shared_memory
 from .._state import _runs, _same_name_runs
 from .._state._runs import Run
@@ -46,43 +45,49 @@ def _ours(run: Run) -> Iterator[None]:
         yield
 
 
+def _stop_options(run: Run, settings: GuardSettings) -> dict[str, Any]:
+    """A guard stops only its own run, and leaves the journal to the plays."""
+    own = {"name": None, "jobs": [run.store.job], "host": run.store.host, "state_dir": run.store.state_dir}
+    no_patterns = dict.fromkeys(("programs", "regexes", "users"))
+    return {**settings._asdict(), **own, **no_patterns, "gpus": run.spec.gpus, "shm_patterns": run.spec.shm}
+
+
 class Ending:
     """Stopping what is left of the run, in slices between which a user's stop can have the lock."""
 
     def __init__(self, run: Run, settings: GuardSettings, by: str, mapped: Sequence[Any], wants_stacks: bool) -> None:
         self._run, self._settings, self._by = run, settings, by
-        self._selection = _matching.Selection(jobs=[run.store.job], host=run.store.host, state_dir=run.store.state_dir)
-        self._policy = Policy(settings.signal, settings.grace, settings.timeout, settings.whole_tree)
-        self._mapped = list(mapped)
+        self._mapped = mapped
         self._wants_stacks = wants_stacks
-        self._token: Any = None
+        self._stop = Stop({**_stop_options(run, settings), "wait": _SLICE}, {})
 
     def proceed(self) -> bool:
         """True once every process has gone, and its shared memory too."""
         with _ours(self._run):
-            if self._token is None:
+            if not self._stop.state:
                 self._begin()
-            result = _killing.stop(self._selection, self._policy, wait=_SLICE, resume=self._token)
-            self._token = result.get("resume")
-            if result["done"]:
-                _shared_memory.clean(self._run.spec.shm, self._settings.shm_path, self._mapped)
-            elif self._wants_stacks and result["seconds"] > self._settings.grace - _LAST_SECONDS_OF_GRACE:
+            if self._stop.kill_and_clean():
+                return True
+            grace_left = self._settings.grace - self._stop.state["processes"]["seconds"]
+            if self._wants_stacks and grace_left < _LAST_SECONDS_OF_GRACE:
                 self._wants_stacks = False
                 _evidence.abort(self._run, self._run.processes(Table()))
-        return bool(result["done"])
+        return False
 
     def _begin(self) -> None:
         run, processes = self._run, self._run.processes(Table())
         with run.store.best_effort():
             run.note_stop(self._by)
-        self._mapped += _shared_memory.mapped_by(processes, self._settings.shm_path)
+        mapped = _shared_memory.mapped_by(processes, self._settings.shm_path)
+        self._stop.state["left_by"] = {"files": [*self._mapped, *mapped]}
         if self._wants_stacks:
             self._abort_who_would_not_save(processes)
 
     def _abort_who_would_not_save(self, processes: Sequence[Process]) -> None:
         """A main process with a handler gets its time to save, and is aborted only in place of the KILL."""
         number = _signals.number(self._settings.signal)
-        mains = {each["pid"] for each in _killing.stop(self._selection, self._policy, True)["stopped"] if each["main"]}
+        preview = _killing.stop(*_killing.from_params(_stop_options(self._run, self._settings)), check=True)
+        mains = {each["pid"] for each in preview["stopped"] if each["main"]}
         for supervisor in (process for process in processes if process.is_supervisor):
             _signals.send(supervisor, "USR1")
         _evidence.abort(self._run, [each for each in processes if each.pid in mains and not each.catches(number)])
@@ -90,10 +95,10 @@ class Ending:
 
 def start(run: Run, settings: GuardSettings, free_since: float) -> Run:
     """Start the next attempt. ``free_since`` is when the last one ended, in seconds since the boot."""
-    _prove_free(run, settings, settings.gpu_timeout, settings.cuda_probe)
+    _prove_free(run, settings)
     with _ours(run):
         table = Table()
-        _refuse_newcomers(run, _prove_free(run, settings, 0, False), table, free_since)
+        _refuse_newcomers(run, _prove_free(run, settings._replace(gpu_timeout=0, cuda_probe=False)), table, free_since)
         selection = _matching.Selection(settings.programs, settings.regexes, users=settings.users)
         if copies := _matching.select(table, selection).targets:
             raise Taken(f"a copy has been started by hand: pid {copies[0].pid} ({copies[0].command})")
@@ -101,21 +106,15 @@ def start(run: Run, settings: GuardSettings, free_since: float) -> Run:
         return _launching.start_again(run)
 
 
-def _prove_free(run: Run, settings: GuardSettings, timeout: float, cuda_probe: bool) -> list[dict[str, Any]]:
+def _prove_free(run: Run, settings: GuardSettings) -> list[dict[str, Any]]:
+    stop = Stop({**_stop_options(run, settings), "wait": None}, {})
     try:
-        found = _gpus.wait_free(
-            run.spec.gpus,
-            settings.gpu_max_used_mib,
-            timeout,
-            cuda_probe,
-            settings.gpu_processes_only,
-            settings.nvidia_smi,
-        )
+        stop.prove_gpus_free()
     except OpsError as error:
         if any(gpu["state"] == "busy" for gpu in error.details.get("gpus", ())):
             raise Taken(str(error)) from None
         raise
-    return list(found["gpus"])
+    return list(stop.state["gpus"]["gpus"])
 
 
 def _refuse_newcomers(run: Run, gpus: Sequence[dict[str, Any]], table: Table, free_since: float) -> None:

@@ -36,6 +36,10 @@ class Job:
     def stop(self, **options):
         return run_module("job_stop", **self.naming, jobs=["train"], gpus=[], **options)
 
+    def kill(self, **options):
+        """The stop's first step, as a pivot takes it."""
+        return run_module("process_kill", **self.naming, jobs=["train"], **options)
+
     def claim(self, pivot, age=0):
         return run_module("job_check", **self.naming, gpus=[], pivot=pivot, pivot_age=age)
 
@@ -167,22 +171,22 @@ def test_the_later_of_two_pivots_wins_whichever_arrives_first(job):
     assert job.claim("1", age=60)["kind"] == "superseded"
     assert job.start("sleep 600", pivot="1")["kind"] == "superseded"
     assert job.start("sleep 600", pivot="2")["changed"]
-    assert job.stop(pivot="1")["kind"] == "superseded"
+    assert job.kill(pivot="1")["kind"] == "superseded"
     assert job.newest()["state"] == "running"
 
 
 def test_stage_leaves_a_pivot_that_is_under_way_alone_until_its_own_stop(job):
     job.claim("1")
-    job.stop(pivot="1")
+    job.kill(pivot="1")
     assert job.claim("2")["pivot"] == "1"
     assert job.start("sleep 600", pivot="1", confirm=False)["changed"]
-    assert job.stop(pivot="2", pivot_age=0)["changed"]
+    assert job.kill(pivot="2", pivot_age=0)["changed"]
     assert job.start("sleep 600", pivot="1")["kind"] == "superseded"
 
 
 def test_a_takeover_reports_runs_that_the_other_pivot_can_no_longer_mark_good(job):
     job.claim("1")
-    job.stop(pivot="1")
+    job.kill(pivot="1")
     job.start("sleep 600", pivot="1", confirm=False)
     options = {**job.naming, "jobs": [job.naming["name"]], "take_over": True}
     assert "needs pivot" in run_module("job_check", **options)["msg"]
