@@ -32,6 +32,7 @@ from .._state._store import Store, point, write_record
 from . import _arming, _readiness, _supervisor, _waiting
 
 _ANSWER_SECONDS = 60
+_EXIT_SECONDS = 10
 _RESERVE_BYTES = 16 << 10
 
 
@@ -115,10 +116,14 @@ def start_again(run: Run) -> Run:
 
 @contextmanager
 def _job_lock(store: Store) -> Iterator[int]:
-    """The supervisor inherits it."""
+    """The supervisor inherits it.
+
+    A process that exits loses its memory, and with that its marker, before its files are closed. So the last supervisor
+    may hold the lock for a moment after no scan can find it.
+    """
     lock = os.open(store.path("job.lock"), os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        if not take_lock(lock):
+        if not take_lock(lock, _EXIT_SECONDS):
             raise OpsError(f"not started, because a run that cannot be seen from here holds {store.path('job.lock')}")
         yield lock
     finally:

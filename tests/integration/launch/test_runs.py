@@ -1,5 +1,6 @@
 """Starting, awaiting and stopping real runs through the modules."""
 
+import fcntl
 import json
 import os
 import re
@@ -8,11 +9,16 @@ import socket
 import stat
 import subprocess
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import run_module, wait_for
 
+from plugins.module_utils._base import _locks
+from plugins.module_utils._base._errors import OpsError
+from plugins.module_utils._base._options import SPECS
 from plugins.module_utils._base._redaction import seal
 from plugins.module_utils._process._processes import Process, Table
 from plugins.module_utils._run import _launching
@@ -267,6 +273,41 @@ def test_a_good_run_stays_good_if_a_play_awaits_its_next_attempt(job):
     _launching.start_again(_runs.current(Store.of(job.naming)))
 
     assert job.wait(confirm=False)["run"]["good"]
+
+
+def start_by_a_guard(job):
+    _launching.start_again(_runs.current(Store.of(job.naming)))
+
+
+def start_by_a_play(job):
+    defaults = {name: option.get("default") for name, option in SPECS["job_start"].items()}
+    _launching.start({**defaults, **job.naming, "command": "sleep 600", "gpus": [], "settle": 0}, check=False)
+
+
+@pytest.fixture
+def unseen_holder(job):
+    """The job's lock, held after its run has ended by what bears no marker, as by a supervisor that is exiting."""
+    job.start("sleep 600")
+    job.stop()
+    with open(job.folder / "job.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield lock
+
+
+@pytest.mark.parametrize("start", [start_by_a_guard, start_by_a_play])
+def test_a_start_waits_for_a_supervisor_that_is_exiting(job, unseen_holder, monkeypatch, start):
+    exits_while_awaited = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _seconds: unseen_holder.close())
+    monkeypatch.setattr(_locks, "time", exits_while_awaited)
+    start(job)
+    assert unseen_holder.closed and job.newest()["state"] == "running"
+
+
+@pytest.mark.parametrize("start", [start_by_a_guard, start_by_a_play])
+def test_nothing_starts_while_the_lock_stays_held(job, unseen_holder, monkeypatch, start):
+    monkeypatch.setattr(_launching, "_EXIT_SECONDS", 0.1)
+    with pytest.raises(OpsError, match="a run that cannot be seen from here holds"):
+        start(job)
+    assert not job.supervisor()
 
 
 def test_a_secret_in_the_ready_url_is_hidden(job, port):
