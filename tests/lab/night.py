@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -15,6 +16,14 @@ def asked(what):
 
 
 def stuck_in_a_collective():
+    """Another thread logs, so that the process is asleep whenever it is looked at."""
+    if asked("stick"):
+        heartbeat = threading.Thread(target=repeat_the_step)
+        heartbeat.start()
+        heartbeat.join()
+
+
+def repeat_the_step():
     while asked("stick"):
         print(f"step={step} loss=1.5")
         time.sleep(0.1)

@@ -117,7 +117,6 @@ class Guard:
     def _raise_alarm(self, kind: str, reason: str) -> None:
         """The alarm goes out first, so that no trouble with the evidence can swallow it."""
         self.notes["alarm"] = Alarm(kind=kind, reason=reason, evidence=_evidence.path(self.run))
-        self._save()
         self._tell(kind, reason)
         _evidence.gather(self.run, self.settings, reason, self._processes())
 
@@ -222,7 +221,6 @@ class Guard:
 
     def _give_up(self, why: str) -> Step:
         self.notes.update(phase=GAVE_UP, why=why)
-        self._save()
         self._tell("gave_up", why)
         return None
 
@@ -230,6 +228,8 @@ class Guard:
         return self.run.processes(Table())
 
     def _tell(self, event: str, cause: str | None) -> None:
+        """The notes are saved first, so that whoever is told finds the same in the status."""
+        self._save()
         _events.dispatch(self.run, _events.orders(self.run, self.settings, event, cause))
 
     def _save(self) -> None:

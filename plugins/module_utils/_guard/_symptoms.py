@@ -39,6 +39,8 @@ class Symptoms:
         self._advanced_at = self._saved_at = self._served_at = now
         self._next_probe = now
         self._written: int | None = None
+        self._may_be_saving = True
+        """Until two readings of what the silent job writes have been compared."""
         self._unmet: str | None = None
         self._slow_regex: str | None = None
         self._inode: int | None = None
@@ -111,16 +113,17 @@ class Symptoms:
     def _probe_saving(self, now: float, stall: float, processes: Callable[[], Sequence[Process]]) -> None:
         """A job that is silent while it writes a lot besides its log is saving a checkpoint."""
         if not self.has_progressed or now - self._advanced_at < stall / 4:
-            self._written = None
+            self._written, self._may_be_saving = None, True
             return
         before, self._written = self._written, sum(map(_bytes_written, processes())) - (self._offset or 0)
+        self._may_be_saving = before is None
         if before is not None and self._written - before >= _SAVING_BYTES:
             self._saved_at = min(now, self._advanced_at + _LONGEST_SAVE * stall)
 
     def _stall(self, now: float, stall: float) -> str | None:
         if self._unmet and now - self._served_at >= stall:
             return f"no answer for {stall:g} s on {self._unmet}"
-        if not self.has_progressed or now - max(self._advanced_at, self._saved_at) < stall:
+        if not self.has_progressed or self._may_be_saving or now - max(self._advanced_at, self._saved_at) < stall:
             return None
         step = " ".join(filter(None, self._health.last_step or ()))
         stuck_at = f", which stays at {printable(self._run.redact(step), 60)}" if step else ""

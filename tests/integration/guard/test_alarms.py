@@ -8,6 +8,13 @@ from pathlib import Path
 
 from support import run_module, wait_for
 
+from plugins.module_utils._base._guard_settings import GuardSettings
+from plugins.module_utils._guard import _events
+from plugins.module_utils._guard._cycle import Guard
+from plugins.module_utils._guard._symptoms import Symptoms
+from plugins.module_utils._process._processes import Table
+from plugins.module_utils._state import _guard_notes
+
 STALL = {"guard_progress": r"step=(\d+)", "guard_stall": 3}
 
 
@@ -33,6 +40,42 @@ def test_the_same_step_is_a_stall_but_a_save_or_a_silent_rank_is_none(night):
     stuck.event("recovered")
     assert (stuck.status()["state"], stuck.events()) == ("running", ["stalled", "recovered"])
     assert saving.events() == silent.events() == []
+
+
+def test_a_guard_that_was_held_up_looks_for_a_save_before_it_calls_a_stall(night):
+    job = night().start(options={"confirm": False})
+    wait_for(lambda: "step=1 " in job.log)
+    job.ask("save")
+    weights = job.home / "weights"
+    wait_for(weights.exists)
+    symptoms = Symptoms(job.run, GuardSettings(progress=r"step=(\d+)", stall=3), 0)
+
+    def look(now):
+        return symptoms.look(now, lambda: job.run.processes(Table()))
+
+    assert (look(0), look(4)) == (None, None)
+    for _write in range(3):
+        os.truncate(weights, 0)
+        wait_for(lambda: weights.stat().st_size)
+    assert look(5) is None
+    assert look(60)[0] == "stalled"
+
+
+def test_the_status_shows_an_event_before_anyone_is_told_of_it(night, monkeypatch):
+    job = night().start(options={"confirm": False}, guard_limits={"loss": {"max": 2}}, guard_window=3)
+    alarms = {}
+
+    def note_alarm(run, orders):
+        alarms.update({order["event"]["event"]: _guard_notes.read(run.folder)["alarm"] for order in orders})
+
+    monkeypatch.setattr(_events, "dispatch", note_alarm)
+    guard = Guard(job.run)
+    job.ask("loss", "9")
+    wait_for(lambda: guard.tick() and "unhealthy" in alarms)
+    job.ask("loss", "1")
+    wait_for(lambda: guard.tick() and "recovered" in alarms)
+
+    assert (alarms["unhealthy"]["kind"], alarms["recovered"]) == ("unhealthy", None)
 
 
 def test_each_action_is_taken_and_a_stall_leaves_its_stacks(night):
