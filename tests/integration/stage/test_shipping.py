@@ -140,7 +140,7 @@ def test_a_file_edited_on_the_host_is_kept_there_and_reaches_no_new_release(site
     assert "model.py changed on the host" in site.check()["hints"][0]
     edited.write_text("layers = (\n")
     with pytest.raises(OpsError, match=r"model\.py, line 1"):
-        site.check()
+        site.check(command="python3 model.py")
 
     assert "model.py changed on the host" in stage_and_compare(site)["hints"][0]
     site.version(2, keep=0)
@@ -208,7 +208,7 @@ def test_check_mode_changes_nothing_and_finds_what_a_real_run_would(site):
     assert not site.stage(check=True)["changed"]
     site.write("train.py", "x = (\n")
     with pytest.raises(OpsError, match=r"train\.py, line 1"):
-        site.stage(check=True)
+        site.stage(check=True, command="python3 train.py")
     site.write("weights.bin", noise(2 << 20))
     assert "not compiled" in site.stage(check=True)["hints"][0]
     assert site.listing(site.home) == before
