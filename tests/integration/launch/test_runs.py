@@ -1,5 +1,6 @@
 """Starting, awaiting and stopping real runs through the modules."""
 
+import fcntl
 import json
 import os
 import re
@@ -8,11 +9,16 @@ import socket
 import stat
 import subprocess
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import run_module, wait_for
 
+from plugins.module_utils._base import _locks
+from plugins.module_utils._base._errors import OpsError
+from plugins.module_utils._base._options import SPECS
 from plugins.module_utils._base._redaction import seal
 from plugins.module_utils._process._processes import Process, Table
 from plugins.module_utils._run import _launching
@@ -35,6 +41,10 @@ class Job:
 
     def stop(self, **options):
         return run_module("job_stop", **self.naming, jobs=["train"], gpus=[], **options)
+
+    def kill(self, **options):
+        """The stop's first step, as a pivot takes it."""
+        return run_module("process_kill", **self.naming, jobs=["train"], **options)
 
     def claim(self, pivot, age=0):
         return run_module("job_check", **self.naming, gpus=[], pivot=pivot, pivot_age=age)
@@ -167,22 +177,22 @@ def test_the_later_of_two_pivots_wins_whichever_arrives_first(job):
     assert job.claim("1", age=60)["kind"] == "superseded"
     assert job.start("sleep 600", pivot="1")["kind"] == "superseded"
     assert job.start("sleep 600", pivot="2")["changed"]
-    assert job.stop(pivot="1")["kind"] == "superseded"
+    assert job.kill(pivot="1")["kind"] == "superseded"
     assert job.newest()["state"] == "running"
 
 
 def test_stage_leaves_a_pivot_that_is_under_way_alone_until_its_own_stop(job):
     job.claim("1")
-    job.stop(pivot="1")
+    job.kill(pivot="1")
     assert job.claim("2")["pivot"] == "1"
     assert job.start("sleep 600", pivot="1", confirm=False)["changed"]
-    assert job.stop(pivot="2", pivot_age=0)["changed"]
+    assert job.kill(pivot="2", pivot_age=0)["changed"]
     assert job.start("sleep 600", pivot="1")["kind"] == "superseded"
 
 
 def test_a_takeover_reports_runs_that_the_other_pivot_can_no_longer_mark_good(job):
     job.claim("1")
-    job.stop(pivot="1")
+    job.kill(pivot="1")
     job.start("sleep 600", pivot="1", confirm=False)
     options = {**job.naming, "jobs": [job.naming["name"]], "take_over": True}
     assert "needs pivot" in run_module("job_check", **options)["msg"]
@@ -263,6 +273,41 @@ def test_a_good_run_stays_good_if_a_play_awaits_its_next_attempt(job):
     _launching.start_again(_runs.current(Store.of(job.naming)))
 
     assert job.wait(confirm=False)["run"]["good"]
+
+
+def start_by_a_guard(job):
+    _launching.start_again(_runs.current(Store.of(job.naming)))
+
+
+def start_by_a_play(job):
+    defaults = {name: option.get("default") for name, option in SPECS["job_start"].items()}
+    _launching.start({**defaults, **job.naming, "command": "sleep 600", "gpus": [], "settle": 0}, check=False)
+
+
+@pytest.fixture
+def unseen_holder(job):
+    """The job's lock, held after its run has ended by what bears no marker, as by a supervisor that is exiting."""
+    job.start("sleep 600")
+    job.stop()
+    with open(job.folder / "job.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield lock
+
+
+@pytest.mark.parametrize("start", [start_by_a_guard, start_by_a_play])
+def test_a_start_waits_for_a_supervisor_that_is_exiting(job, unseen_holder, monkeypatch, start):
+    exits_while_awaited = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _seconds: unseen_holder.close())
+    monkeypatch.setattr(_locks, "time", exits_while_awaited)
+    start(job)
+    assert unseen_holder.closed and job.newest()["state"] == "running"
+
+
+@pytest.mark.parametrize("start", [start_by_a_guard, start_by_a_play])
+def test_nothing_starts_while_the_lock_stays_held(job, unseen_holder, monkeypatch, start):
+    monkeypatch.setattr(_launching, "_EXIT_SECONDS", 0.1)
+    with pytest.raises(OpsError, match="a run that cannot be seen from here holds"):
+        start(job)
+    assert not job.supervisor()
 
 
 def test_a_secret_in_the_ready_url_is_hidden(job, port):
