@@ -26,7 +26,7 @@ parser.add_argument("--laps", type=int, default=3, help="timed laps, of which th
 parser.add_argument(
     "--ours-only",
     action="store_true",
-    help=f"only the typed cycle, the last release and the pivot, and by default only the parts {', '.join(QUICK_PARTS)}",
+    help=f"only the typed cycle and both pivots, and by default only the parts {', '.join(QUICK_PARTS)}",
 )
 options = parser.parse_args()
 if set(options.parts) - set(PARTS):

@@ -78,7 +78,7 @@ def test_no_option_ends_in_a_traceback(module):
         ("job_wait", {"resume": {"offset": "x"}}, "resume must be what an earlier task returned"),
         ("job_release", {"links": {"a": None}}, "links must be a mapping of paths"),
         ("job_start", {"chdir": "a\0b"}, "chdir holds a NUL"),
-        ("process_kill", {"owed": [{}]}, "owed must be a list of runs"),
+        ("process_kill", {"runs_to_restore": [{}]}, "runs_to_restore must be a list of runs"),
     ],
 )
 def test_the_message_names_the_option_in_an_ordinary_call_too(module, options, message):

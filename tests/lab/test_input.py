@@ -127,7 +127,7 @@ def test_what_is_ambiguous_fails_in_stage_with_its_cause(lab, clean):
     undecryptable = "$ANSIBLE_VAULT;1.1;AES256\n3132"
     cases = {
         "DEBUG: YAML read it as a boolean": {"launch_env": {"TOKEN": "hf_secret", "DEBUG": True}},
-        "run.sh, line 1: has Windows (CRLF)": {"deploy_src": "windows"},
+        "run.sh, line 1: has Windows (CRLF)": {"deploy_src": "windows", "launch_command": "bash run.sh"},
         "is not a valid regex": {"launch_ready_log": "step=(1"},
         "launch_command is only 'python3'": {"launch_command": "python3", "launch_args": ""},
         "launch_env: it ": {"launch_env": {"TOKEN": "hf_secret", "KEY": {"__ansible_vault": undecryptable}}},

@@ -88,7 +88,7 @@ KILL_WITH_NOTES = {
     "host": _option("str", "The inventory host whose runs `jobs` selects. The default is the task's own."),
     "state_dir": _option("str", "Select only the runs that keep their state in this folder. By default any will do."),
     "pivot_age": _option("float"),
-    "owed": _option("list", elements="dict"),
+    "runs_to_restore": _option("list", elements="dict"),
     "reject": _option("str"),
 }
 

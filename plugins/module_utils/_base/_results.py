@@ -25,7 +25,7 @@ class RunRef(TypedDict):
 
 
 class Fallback(RunRef, total=False):
-    """A run that was stopped and has no good successor yet. Results and the journal list these under ``owed``."""
+    """A run that was stopped and has no good successor yet."""
 
     by: str
     """The playbook that stopped it."""
@@ -159,7 +159,7 @@ class Survey(TypedDict):
     differs: list[str]
     current: RunInfo | None
     runs: list[RunBrief]
-    owed: list[Fallback]
+    runs_to_restore: list[Fallback]
     hand_started: list[dict[str, Any]]
     obstacles: Obstacles
     gpus: list[Gpu]

@@ -25,7 +25,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "left_by": (LEFT_BY, AS_RETURNED),
     "links": ({str: str}, "a mapping of paths on the host to paths in the release"),
     "metrics": ({str: str}, "a mapping of names to regexes"),
-    "owed": ([{"job": str, "id": str}], "a list of runs, each with its job and id"),
+    "runs_to_restore": ([{"job": str, "id": str}], "a list of runs, each with its job and id"),
     "ranks": ({str: (str, *NUMBER)}, "a mapping of names to values"),
     "staged": ({"release?": (str, NOTHING), "links?": {str: str}, "origin?": dict}, AS_RETURNED),
 }

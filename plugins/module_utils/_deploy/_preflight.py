@@ -128,7 +128,7 @@ def _unused_options(store: Store, params: Mapping[str, Any]) -> dict[str, bool]:
 
     def by_option(spec: Spec, resume_args: list[str]) -> dict[str, Any]:
         ready = {f"ready_{check}": value for check, value in spec.ready.items()}
-        return {**spec._asdict(), **ready, "resume_args": resume_args}
+        return {**spec._asdict(), **ready, "settle": spec.ready["settle"], "resume_args": resume_args}
 
     earlier, today = _runs.find(store, params["from_run"]), by_option(spec_of(params), resume_args_of(params))
     used = by_option(earlier.spec, earlier.resume_args or today["resume_args"])
@@ -142,8 +142,12 @@ def _standing(store: Store, jobs: Sequence[str], table: Table) -> dict[str, Any]
     journal = _journal.read(store)
     newest = [run for run in (_runs.current(store.sibling(job)) for job in jobs) if run]
     stopped = (run for job in dict.fromkeys([store.job, *jobs]) for run in _lineage.awaiting_return(store.sibling(job)))
-    owed = list({(run["job"], run["id"]): run for run in stopped}.values())
-    return {"runs": [_brief(run, table) for run in newest], "owed": owed, "pivot": journal["pivot"] or None}
+    runs_to_restore = list({(run["job"], run["id"]): run for run in stopped}.values())
+    return {
+        "runs": [_brief(run, table) for run in newest],
+        "runs_to_restore": runs_to_restore,
+        "pivot": journal["pivot"] or None,
+    }
 
 
 def _brief(run: Run, table: Table) -> RunBrief:

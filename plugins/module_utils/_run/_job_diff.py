@@ -50,7 +50,7 @@ def _candidates(store: Store, names: list[str]) -> list[dict[str, Any]]:
             "job": store.job,
             "id": run.id,
             "started_at": run.record["started_at"],
-            "again": bool(run.record.get("restored_from")),
+            "again": bool(run.record["restored_from"]),
             "matches": matches,
         }
         for position, run in enumerate(runs)

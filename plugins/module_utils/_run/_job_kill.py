@@ -112,7 +112,7 @@ class _Kill:
                 run.note_stop(BY_HEAL if of_heal(self.params["pivot"] or "") else BY_USER)
         with self.store.best_effort():
             if self.store.exists():
-                _journal.update(self.store, owed=self.params["owed"], switching=True)
+                _journal.update(self.store, owed=self.params["runs_to_restore"], switching=True)
             for run in self.runs:
                 if run.id == self.params["reject"]:
                     run.update(good=False)

@@ -14,7 +14,13 @@ from .._gpu import _gpu_choice, _gpus
 from .._shm import _shm_globs
 from . import _job_clean, _job_kill
 
-_NO_PIVOT: dict[str, Any] = {"pivot": None, "pivot_age": None, "owed": [], "reject": None, "prepare_only": False}
+_NO_PIVOT: dict[str, Any] = {
+    "pivot": None,
+    "pivot_age": None,
+    "runs_to_restore": [],
+    "reject": None,
+    "prepare_only": False,
+}
 _RESUME = {
     "left_by?": (_shapes.LEFT_BY, _shapes.NOTHING),
     "processes?": dict,

@@ -55,7 +55,7 @@ def report(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
         **({"cut_off": _lineage.cut_off(store)} if salt else {}),
         "changed": False,
         "runs": runs,
-        "owed": _lineage.awaiting_return(store),
+        "runs_to_restore": _lineage.awaiting_return(store),
         "clock": time.time(),
         "hints": store.warnings,
     }

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What a pivot notes on a host, so that a later one can take over wherever it was cut off.
 
-``pivot`` is the one pivot that may change the job. ``owed`` lists the runs that were stopped and not yet
+``pivot`` is the one pivot that may change the job. ``owed`` lists the runs to restore, which were stopped and not yet
 replaced by a good one. ``stop`` is an unfinished stop, and ``switching`` holds from a stop until a run is good.
 ``began_at``, ``claimed_at`` and ``pivot_stopped_at`` are by this host's clock, so no controller's clock matters.
 ``pending`` says that the pivot has found something to restart, and has not yet got as far as a good run.

@@ -24,7 +24,7 @@ def choose(surveys: Mapping[str, Survey]) -> dict[str, list[RunRef]]:
     doubtful, living = unproven(runs), {run["id"] for run in runs if run["state"] in LIVE}
     found: dict[str, list[RunRef]] = {}
     for host, survey in surveys.items():
-        chosen = {run["job"]: run["id"] for run in survey["owed"]}
+        chosen = {run["job"]: run["id"] for run in survey["runs_to_restore"]}
         for run in survey["runs"]:
             if run["state"] in LIVE or (run["id"] in living and run["state"] in ("crashed", "lost")):
                 earlier = run["replaced"] if run["id"] in doubtful else []

@@ -103,7 +103,7 @@ def _hooks(plan: Plan, records: Records, names: Sequence[str]) -> dict[str, dict
 
 def _stop(plan: Plan, record: HostRecord) -> StopOrder:
     by = "pivot" if plan.verb.ships else plan.verb.name
-    order = StopOrder(owed=[{"job": run["job"], "id": run["id"], "by": by} for run in record.fallbacks])
+    order = StopOrder(runs_to_restore=[{"job": run["job"], "id": run["id"], "by": by} for run in record.fallbacks])
     if record.target:
         gpus = [gpu["uuid"] for gpu in record.survey["gpus"]]
         return {**order, "jobs": record.target["jobs"], "gpus": gpus, "set_aside": []}

@@ -36,7 +36,7 @@ class StopOrder(TypedDict, total=False):
     users: list[str]
     gpus: list[str]
     set_aside: list[str]
-    owed: list[Fallback]
+    runs_to_restore: list[Fallback]
     reject: str
 
 

@@ -114,7 +114,7 @@ def _cause(run: Mapping[str, Any]) -> str | None:
     if alarm := _guard_lines.alarm(run):
         return alarm
     if run["failure"]:
-        # A wait that saw the crash has the cause in its message. One of 1.0.0, or one that timed out, has not.
+        # A wait that saw the crash has the cause in its message. One that timed out has not.
         failure = printable(run["failure"], 600)
         return f"{failure}: {cause}" if cause and cause not in failure else failure
     if run["state"] == "crashed":

@@ -99,7 +99,7 @@ def _take_over(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
             raise
         # Failing here would leave the other pivot's work undone on every host. After a failed stop it is rolled back.
         return {}
-    task.record.survey.update({"runs": result["runs"], "owed": result["owed"]})
+    task.record.survey.update({"runs": result["runs"], "runs_to_restore": result["runs_to_restore"]})
     return result
 
 

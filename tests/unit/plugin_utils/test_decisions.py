@@ -17,7 +17,7 @@ def refs(*names):
 
 
 @pytest.mark.parametrize(
-    ("runs", "owed", "expected"),
+    ("runs", "runs_to_restore", "expected"),
     [
         pytest.param([[run("1")], [run("1")]], [], [["train:1"]] * 2, id="a good run"),
         pytest.param([[], [run("1", "stopped")]], [], [[], []], id="nothing runs"),
@@ -42,8 +42,8 @@ def refs(*names):
         pytest.param([[run("1"), run("2", job="old")]], [], [["train:1", "old:2"]], id="two jobs"),
     ],
 )
-def test_what_a_failed_pivot_goes_back_to(runs, owed, expected):
-    surveys = {f"h{n}": {"runs": each, "owed": refs(*owed)} for n, each in enumerate(runs)}
+def test_what_a_failed_pivot_goes_back_to(runs, runs_to_restore, expected):
+    surveys = {f"h{n}": {"runs": each, "runs_to_restore": refs(*runs_to_restore)} for n, each in enumerate(runs)}
     assert list(_fallbacks.choose(surveys).values()) == [refs(*names) for names in expected]
 
 
@@ -53,7 +53,7 @@ PLAN = Plan(
 
 
 def record(pivot="ours", hooks=None, **more):
-    survey = {"owed": [], "runs": [], "staged": {}}
+    survey = {"runs_to_restore": [], "runs": [], "staged": {}}
     return HostRecord("train", found=survey, pivot=pivot, settings=GateSettings(hooks=hooks or {}), **more)
 
 
