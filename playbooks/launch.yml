@@ -28,12 +28,12 @@
           dflash.ops.fleet_report: {part: failure}
 
     - name: Decide whether to launch
-      dflash.ops.fleet_gate: {decides: launch, opens: Launch}
+      dflash.ops.fleet_gate: {decides: launch}
       run_once: true
       register: __next
 
     - name: Launch
-      ansible.builtin.import_tasks: tasks/waves.yml
+      ansible.builtin.import_tasks: tasks/launch_phase.yml
 
     - name: Confirm
       ansible.builtin.import_tasks: tasks/confirm.yml

@@ -23,6 +23,12 @@
             name: dflash.ops.stop
             tasks_from: stop.yml
             rolespec_validate: false
+
+        - name: Set aside
+          ansible.builtin.import_role:
+            name: dflash.ops.stop
+            tasks_from: set_aside.yml
+            rolespec_validate: false
       rescue:
         - name: Note the failure
           dflash.ops.fleet_report: {part: failure}

@@ -6,8 +6,10 @@
 - name: Bring back what was set aside
   ansible.builtin.import_tasks: bring_back.yml
 
-- name: Start what was stopped
-  ansible.builtin.import_tasks: waves.yml
+- name: Start what was stopped, wave by wave
+  ansible.builtin.include_tasks: wave.yml
+  loop: "{{ __next.waves | map(attribute='title') }}"
+  loop_control: {loop_var: __title, index_var: __wave}
 
 - name: Report
   dflash.ops.fleet_report:

@@ -36,6 +36,7 @@ def restart(plan: Plan, records: Records, run_id: str, check: bool) -> Orders:
     orders = Orders(hooks=_hooks(plan, records, ["pivot_before_stop"]))
     if plan.verb.stops:
         orders.stop = {host: _stop(plan, record) for host, record in records.items()}
+        orders.set_aside = [host for host, each in records.items() if each.settings.sets_aside and not each.target]
     if check:
         return orders
     if orders.stop and any(record.pivot != plan.pivot for record in records.values()):
@@ -106,7 +107,7 @@ def _stop(plan: Plan, record: HostRecord) -> StopOrder:
     order = StopOrder(runs_to_restore=[{"job": run["job"], "id": run["id"], "by": by} for run in record.fallbacks])
     if record.target:
         gpus = [gpu["uuid"] for gpu in record.survey["gpus"]]
-        return {**order, "jobs": record.target["jobs"], "gpus": gpus, "set_aside": []}
+        return {**order, "jobs": record.target["jobs"], "gpus": gpus}
     return order
 
 
@@ -120,7 +121,7 @@ def _has_something_to_stop(record: HostRecord) -> bool:
 def _undo(plan: Plan, record: HostRecord) -> StopOrder:
     """This never takes what cannot come back, such as a job that was started by hand."""
     launch = record.forward.launch
-    order: StopOrder = {**_stop(plan, record), "programs": [], "regexes": [], "users": [], "set_aside": []}
+    order: StopOrder = {**_stop(plan, record), "programs": [], "regexes": [], "users": []}
     if launch:
         return {**order, "jobs": [launch.job], "reject": launch.id}
     return {**order, "jobs": [run["job"] for run in record.fallbacks]}

@@ -35,7 +35,6 @@ class StopOrder(TypedDict, total=False):
     regexes: list[str]
     users: list[str]
     gpus: list[str]
-    set_aside: list[str]
     runs_to_restore: list[Fallback]
     reject: str
 
@@ -87,6 +86,7 @@ class Orders:
     """For each hook that is due, the hosts' task files."""
     take_over: list[str] = field(default_factory=list)
     stop: dict[str, StopOrder] = field(default_factory=dict)
+    set_aside: list[str] = field(default_factory=list)
     bring_back: dict[str, OutputOrder] = field(default_factory=dict)
     waves: list[Wave] = field(default_factory=list)
     confirm: list[str] = field(default_factory=list)

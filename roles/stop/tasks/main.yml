@@ -6,3 +6,6 @@
 
 - name: Stop
   ansible.builtin.import_tasks: stop.yml
+
+- name: Set aside
+  ansible.builtin.import_tasks: set_aside.yml

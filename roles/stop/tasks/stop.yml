@@ -22,12 +22,3 @@
     nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
     board: "{{ __job.board }}"
   register: stop_result
-
-- name: Set worthless output aside
-  dflash.ops.job_set_aside:
-    name: "{{ __job.job_name | string }}"
-    state_dir: "{{ __job.job_state_dir | string }}"
-    paths: "{{ __job.stop_set_aside }}"
-    reason: "{{ __job.stop_set_aside_reason | string }}"
-    board: "{{ __job.board }}"
-  when: __order.set_aside | default(__job.stop_set_aside) != []

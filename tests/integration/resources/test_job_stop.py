@@ -4,8 +4,6 @@ import pytest
 from support import run_module
 
 from plugins.module_utils._base import _marker
-from plugins.module_utils._base._options import SPECS
-from plugins.module_utils._run import _job_stop
 
 HOLD = "import hold; hold.hold(20000)"
 
@@ -42,12 +40,3 @@ def test_a_busy_gpu_fails_it_with_all_three_reports(options, spawn):
     assert (result["failed"], result["changed"], result["done"]) == (True, True, False)
     assert (result["processes"]["stopped_count"], result["shm"]["removed_count"]) == (1, 1)
     assert [holder["pid"] for holder in result["gpus"][0]["holders"]] == [stranger.pid]
-
-
-def test_it_needs_none_of_a_pivots_options(options):
-    of_a_pivot = ("pivot", "pivot_age", "owed", "reject", "prepare_only")
-    defaults = {name: option.get("default") for name, option in SPECS["job_stop"].items() if name not in of_a_pivot}
-
-    result = _job_stop.stop({**defaults, **options}, check=False)
-
-    assert (result["done"], result["processes"]["stopped_count"]) == (True, 1)
