@@ -6,6 +6,7 @@
       dflash.ops.job_wait:
         name: "{{ __job.job_name | string }}"
         state_dir: "{{ __job.job_state_dir | string }}"
+        nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
         confirm: true
         board: "{{ __job.board }}"
   rescue:

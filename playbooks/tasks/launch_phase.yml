@@ -7,7 +7,6 @@
 - name: Launch the first wave
   ansible.builtin.import_tasks: wave.yml
   vars: {__wave: 0}
-  when: __next.waves | length > 0
 
 - name: Launch the other waves, and hook once all are ready
   ansible.builtin.include_tasks: after_first_wave.yml

@@ -1,11 +1,10 @@
 ---
 - name: Launch a wave
-  when: inventory_hostname in __next.waves[__wave].waits
+  when: inventory_hostname in __next.waves[__wave].waits | default([])
   vars:
     # The hosts of earlier waves start nothing, but are watched until this one is ready.
     __start: "{{ inventory_hostname in __next.waves[__wave].starts }}"
     __order: "{{ __next.waves[__wave].starts[inventory_hostname] }}"
-    __confirm: "{{ __next.waves[__wave].confirm }}"
   block:
     - name: Launch
       ansible.builtin.import_role:

@@ -4,6 +4,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from . import _setting_row as form
 from ._setting_row import Setting, one_of
 
@@ -746,6 +748,7 @@ SETTINGS = {row.name: row for rows in SECTIONS.values() for row in rows}
 DEFAULTS = {name: row.default for name, row in SETTINGS.items()}
 
 
+@lru_cache(maxsize=None)
 def options_of(module: str) -> dict[str, Setting]:
     """The settings that a module takes, by the option's name."""
     return {row.options[module]: row for row in SETTINGS.values() if module in row.modules and module in row.options}

@@ -60,8 +60,9 @@ def wait(run: Run, params: Mapping[str, Any], check: bool = False) -> dict[str, 
     if waiting_for:
         result.update(waiting_for=waiting_for, last_line=run.log.last_line(), resume=watch.resume)
     else:
-        _hints.about_namesakes(run, watch.processes)
-        _hints.about_gpus(run, watch.processes, params["nvidia_smi"])
+        if params["confirm"]:  # Once, at the last look, since asking nvidia-smi takes longer than the rest.
+            _hints.about_namesakes(run, watch.processes)
+            _hints.about_gpus(run, watch.processes, params["nvidia_smi"])
         if not check:
             _note_ready(run, params)
     return {**result, "run": run.observe(watch.processes)}

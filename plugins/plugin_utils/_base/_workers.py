@@ -8,11 +8,16 @@ import gc
 
 from ansible.plugins.loader import action_loader, filter_loader, lookup_loader
 
+from ...module_utils._base import _options
+
 
 def prepare() -> None:
-    """Load the plugins that the roles use, and keep the collector from copying the memory that workers share."""
-    for name in ("default", "string"):
+    """Load the plugins that the roles use, and keep the collector off the memory that workers share."""
+    for name in ("default", "length", "string"):
         filter_loader.get(name)
     lookup_loader.get("dflash.ops.still_waiting", class_only=True)
     action_loader.get("dflash.ops.job_call", class_only=True)
+    for module in _options.MODULES:
+        _options.spec(module)
     gc.freeze()
+    gc.set_threshold(20_000)

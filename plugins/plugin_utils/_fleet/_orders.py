@@ -104,7 +104,7 @@ def _hooks(plan: Plan, records: Records, names: Sequence[str]) -> dict[str, dict
 
 def _stop(plan: Plan, record: HostRecord) -> StopOrder:
     by = "pivot" if plan.verb.ships else plan.verb.name
-    order = StopOrder(runs_to_restore=[{"job": run["job"], "id": run["id"], "by": by} for run in record.fallbacks])
+    order = StopOrder(notes={"runs_to_restore": [{**run, "by": by} for run in record.fallbacks]})
     if record.target:
         gpus = [gpu["uuid"] for gpu in record.survey["gpus"]]
         return {**order, "jobs": record.target["jobs"], "gpus": gpus}
@@ -123,7 +123,7 @@ def _undo(plan: Plan, record: HostRecord) -> StopOrder:
     launch = record.forward.launch
     order: StopOrder = {**_stop(plan, record), "programs": [], "regexes": [], "users": []}
     if launch:
-        return {**order, "jobs": [launch.job], "reject": launch.id}
+        return {**order, "jobs": [launch.job], "notes": {**order["notes"], "reject": launch.id}}
     return {**order, "jobs": [run["job"] for run in record.fallbacks]}
 
 
@@ -137,26 +137,23 @@ def _job_left(record: HostRecord) -> str:
     return next((run["job"] for run in record.history if run["good"] or not run["restored_from"]), record.job)
 
 
-def _again(record: HostRecord, earlier: RunRef, run_id: str) -> StartOrder:
+def _again(record: HostRecord, earlier: RunRef, run_id: str, restage: bool) -> StartOrder:
     """Today's ``launch_resume_args`` are no other job's."""
-    order = StartOrder(run=run_id, name=earlier["job"], from_run=earlier["id"])
+    order = StartOrder(name=earlier["job"], from_run=earlier["id"], notes={"run": run_id, "restage": restage})
     return order if earlier["job"] == record.job else {**order, "resume_args": []}
 
 
 def _start(plan: Plan, record: HostRecord, run_id: str) -> StartOrder:
     if record.target:
-        return {**_again(record, record.target, run_id), "restage": plan.verb.starts_again == "earlier"}
-    return {"run": run_id, "staged": record.survey["staged"]}
+        return _again(record, record.target, run_id, restage=plan.verb.starts_again == "earlier")
+    return {"notes": {"run": run_id, "staged": record.survey["staged"]}}
 
 
 def _restore(plan: Plan, record: HostRecord, earlier: RunRef, run_id: str) -> StartOrder:
     launch = record.forward.launch
     rejected = [launch.job] if launch and all(run["job"] != launch.job for run in record.fallbacks) else []
-    order: StartOrder = {
-        **_again(record, earlier, run_id),
-        "jobs": rejected,
-        "restage": plan.verb.starts_again != "newest",
-    }
+    restage = plan.verb.starts_again != "newest"
+    order: StartOrder = {**_again(record, earlier, run_id, restage), "jobs": rejected}
     # If the run was not there in Stage, a hand-started job may be its copy, and must keep it from starting.
     if any(run["id"] == earlier["id"] and run["state"] in LIVE for run in record.survey["runs"]):
         return {**order, "programs": [], "regexes": [], "users": []}

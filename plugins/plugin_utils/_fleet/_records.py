@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Dict, Mapping, NamedTuple, Sequence, TypedDict
 
 from ...module_utils._base._errors import Kind, OpsError
-from ...module_utils._base._results import Fallback, Gpu, RunInfo, RunRef, Survey
+from ...module_utils._base._results import Gpu, RunInfo, RunRef, Survey
 from ._verbs import Verb
 
 if TYPE_CHECKING:
@@ -35,19 +35,17 @@ class StopOrder(TypedDict, total=False):
     regexes: list[str]
     users: list[str]
     gpus: list[str]
-    runs_to_restore: list[Fallback]
-    reject: str
+    notes: dict[str, Any]
+    """Private options for the host's own records, which no task shows."""
 
 
 class StartOrder(TypedDict, total=False):
     """The same for the launch role."""
 
     name: str
-    run: str
     from_run: str
-    restage: bool
     resume_args: list[str]
-    staged: dict[str, Any]
+    notes: dict[str, Any]
     jobs: list[str]
     programs: list[str]
     regexes: list[str]

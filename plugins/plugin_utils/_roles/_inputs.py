@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._names import new_id
+from ...module_utils._base._settings import SETTINGS
 from ...module_utils._base._text import printable
 from .._base._board import Topic
 from .._calls._action import Action
@@ -21,6 +22,9 @@ from .._play._notes import Notes, Ticket
 from .._settings import _guard
 from .._settings._variables import Settings, misspelt
 from . import _approval
+
+_IN_NO_TASK = {name for name, row in SETTINGS.items() if row.options.keys() <= {"guard"}}
+"""Ansible copies a registered result for each template that uses it, so these are left out of it."""
 
 
 def for_role(action: Action, role: str) -> dict[str, Any]:
@@ -66,7 +70,8 @@ def for_playbook(action: Action) -> dict[str, Any]:
             approved=settings["pivot_approved"],
             digest=_approval.digest(action, inputs, task.record.ranks) if verb.ships else "",
         )
-    return {**inputs, "ranks": task.record.ranks, "run": ""}
+    in_tasks = {name: value for name, value in inputs.items() if name not in _IN_NO_TASK}
+    return {**in_tasks, "ranks": task.record.ranks, "run": ""}
 
 
 def planned_task(action: Action) -> HostTask:

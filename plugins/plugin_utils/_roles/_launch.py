@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import Any, Mapping
 
 from ...module_utils._base._errors import OpsError
-from .._fleet._records import Launch, Wait
+from ...module_utils._base._options import spec
+from .._fleet._records import Launch, Wait, Wave
 from .._play._host_task import FIRST_LOOK, HostTask
 from .._settings import _guard
 
@@ -20,8 +21,11 @@ _CALLED_OFF = {"changed": False, "run": None, "msg": "Another host has failed."}
 
 
 def start(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Start the run, and take a first turn at waiting for it."""
     if task.notes.called_off():
         return _CALLED_OFF
+    wave = _wave(task)
+    options = {**options, **(wave["starts"][task.host]["notes"] if wave else {})}
     launch = task.current.launch = Launch(options["name"], options["run"])
     env = {} if "from_run" in options else {"env": task.action.settings.sealed_env()}
     if env and task.plan and task.plan.trial and task.plan.trial.variant:
@@ -35,31 +39,44 @@ def start(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
         raise
     launch.started, launch.id = result["changed"], result["run"]["id"] if result["run"] else launch.id
     launch.ready = result["done"]
-    result.pop("resume", None)
-    return result
+    of_the_wait = {name: value for name, value in options.items() if name in spec("job_wait")}
+    return _await(task, launch, of_the_wait, has_just_started=True)
 
 
 def await_ready(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
-    """Wait for the run that ``start`` began, for as long as no other host needs this worker."""
-    launch = task.current.launch
+    """Another turn or, after the waves, a last look that marks the run good."""
+    launch, wave = task.current.launch, _wave(task)
     if task.notes.called_off():
         return _CALLED_OFF
-    if (failure := task.current.failure) and not task.plan:  # The role goes on under ignore_errors.
-        raise OpsError(failure.msg, traceback=failure.traceback, tail=failure.tail, **_standing(task))
     if launch is None:
         raise OpsError("the job has not been started on this host: run the role from its first task")
-    number = task.action.value("__wave")
-    if task.plan and number is None:  # After the waves: a last look, which marks the run good.
+    if task.plan and wave is None:
         return _look(task, launch, "job_wait", options)
-    wave = task.plan.orders.waves[number] if task.plan else None
     is_back_already = task.notes.recovering and wave is not None and task.host not in wave["starts"]
-    if not task.action.check_mode and not is_back_already:
-        wait = task.wait_for(f"wave {number}", len(wave["starts"] if wave else task.hosts))
-        try:
-            _take_turn(task, launch, wait, options, task.outnumber_forks(len(wave["waits"] if wave else task.hosts)))
-        except OpsError as error:
-            error.details["changed"] = launch.started
-            raise
+    return _standing(task) if is_back_already else _await(task, launch, options)
+
+
+def _wave(task: HostTask) -> Wave | None:
+    number = task.action.value("__wave")
+    return task.plan.orders.waves[number] if task.plan and number is not None else None
+
+
+def _await(
+    task: HostTask, launch: Launch, options: Mapping[str, Any], has_just_started: bool = False
+) -> dict[str, Any]:
+    """Wait for as long as no other host needs this worker. Those of earlier waves watch only from the next task on."""
+    if task.action.check_mode:
+        return _standing(task)
+    wave = _wave(task)
+    starting, waiting = (len(wave["starts"]), len(wave["waits"])) if wave else (len(task.hosts),) * 2
+    crowded = task.outnumber_forks(waiting) or (has_just_started and waiting > starting)
+    wait = task.wait_for(f"wave {task.action.value('__wave')}", starting)
+    wait.is_launch = True
+    try:
+        if launch.ready or not (crowded and has_just_started):
+            _take_turn(task, launch, wait, options, crowded)
+    except OpsError as error:
+        raise error.amended(changed=launch.started) from None
     return _standing(task)
 
 
@@ -78,7 +95,7 @@ def _take_turn(task: HostTask, launch: Launch, wait: Wait, options: Mapping[str,
             return None
         return str(result["waiting_for"]) + (f": {result['last_line']}" if result["last_line"] else "")
 
-    wait.is_launch, wait.over = True, launch.awaited
+    wait.over = launch.awaited
     if not launch.awaited:
         task.take_turn(wait, lambda seconds: None if launch.ready else attempt(seconds), crowded)
         launch.ready = launch.awaited = wait.over
@@ -97,6 +114,8 @@ def _look(task: HostTask, launch: Launch, module: str, options: Mapping[str, Any
     """Hosts of a wave tell each other when a log has matched, for runs with ``launch_ready_log_on: any``."""
     logged = f"logged in wave {task.action.value('__wave')} in {task.phase}"
     claim = {"pivot": task.record.pivot, "pivot_job": task.record.job}
+    if wave := _wave(task):
+        options = {**options, "confirm": wave["confirm"]}
     given = {**options, **claim, "name": launch.job, "run": launch.id, "peer_logged": task.notes.through(logged) > 0}
     try:
         result = task.call(module, given)

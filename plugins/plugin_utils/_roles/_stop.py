@@ -23,10 +23,11 @@ def kill(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     stop = task.current.stop = task.current.stop or Stop()
     hosts = len(task.plan.orders.stop or task.hosts) if task.plan else len(task.hosts)
     wait = task.wait_for("the exit", hosts)
+    notes = task.plan.orders.stop[task.host]["notes"] if task.plan and task.plan.orders.stop else {}
     task.save()
 
     def attempt(seconds: float) -> str | None:
-        given = {**options, **_claim(task), "wait": seconds, "resume": wait.resume}
+        given = {**options, **notes, **_claim(task), "wait": seconds, "resume": wait.resume}
         try:
             if task.action.in_container:
                 result = _container_kill.kill(task, given, stop.left_by or {})

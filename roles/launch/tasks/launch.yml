@@ -1,11 +1,11 @@
 ---
 # launch_env, launch_env_extra, launch_time_limit and the guard_* variables are no arguments: the module's action
 # reads them, so that no output can show the secrets among them. So it does a sweep's variant.
-- name: Start the job
+- name: Start the job, and wait until it is ready
   dflash.ops.job_start:
     name: "{{ __order.name | default(__job.job_name) | string }}"
     state_dir: "{{ __job.job_state_dir | string }}"
-    run: "{{ __order.run | default(__job.run) }}"
+    run: "{{ __job.run }}"
     command: "{{ __job.launch_command }}"
     args: "{{ __job.launch_args }}"
     resume_args: "{{ __order.resume_args | default(__job.launch_resume_args) }}"
@@ -29,13 +29,12 @@
     regexes: "{{ __order.regexes | default(__job.stop_regexes) }}"
     users: "{{ __order.users | default(__job.stop_users) }}"
     nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
-    confirm: "{{ __confirm | default(true) }}"
-    staged: "{{ __order.staged | default('') }}"
     from_run: "{{ __order.from_run | default('') | string }}"
-    restage: "{{ __order.restage | default(false) }}"
     board: "{{ __job.board }}"
   register: launch_result
   when: __start | default(true)
 
-- name: Wait
-  ansible.builtin.import_tasks: wait.yml
+# Where hosts outnumber forks they wait in rounds, since those in the queue may be the ones that they wait for.
+- name: Wait another round, or watch a run of an earlier wave
+  ansible.builtin.include_tasks: wait.yml
+  when: not __start | default(true) or lookup('dflash.ops.still_waiting', __job.board)

@@ -4,11 +4,9 @@
     name: "{{ __job.job_name | string }}"
     state_dir: "{{ __job.job_state_dir | string }}"
     nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
-    confirm: "{{ __confirm | default(true) }}"
     board: "{{ __job.board }}"
   register: launch_result
 
-# Where hosts outnumber forks they wait in rounds, since those in the queue may be the ones that they wait for.
 - name: Wait another round for the job
   ansible.builtin.include_tasks: wait.yml
   when: lookup('dflash.ops.still_waiting', __job.board)

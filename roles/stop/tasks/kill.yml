@@ -12,8 +12,6 @@
     timeout: "{{ __job.stop_timeout }}"
     whole_tree: "{{ __job.stop_whole_tree }}"
     shm_path: "{{ __job.stop_shm_path }}"
-    runs_to_restore: "{{ __order.runs_to_restore | default([]) }}"
-    reject: "{{ __order.reject | default('') | string }}"
     board: "{{ __job.board }}"
   register: stop_result
   when: not __job.in_container
