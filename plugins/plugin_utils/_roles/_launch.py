@@ -52,8 +52,9 @@ def await_ready(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
         raise OpsError("the job has not been started on this host: run the role from its first task")
     if task.plan and wave is None:
         return _look(task, launch, "job_wait", options)
-    is_back_already = task.notes.recovering and wave is not None and task.host not in wave["starts"]
-    return _standing(task) if is_back_already else _await(task, launch, options)
+    # On the way back, no host watches a peer, and one whose start has failed has nothing to wait for.
+    is_through = task.notes.recovering and wave is not None and not (task.host in wave["starts"] and task.record.wait)
+    return _standing(task) if is_through else _await(task, launch, options)
 
 
 def _wave(task: HostTask) -> Wave | None:

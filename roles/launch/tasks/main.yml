@@ -4,5 +4,9 @@
     role: launch
   register: __job
 
-- name: Launch
-  ansible.builtin.import_tasks: launch.yml
+- name: Start
+  ansible.builtin.import_tasks: start.yml
+
+- name: Wait another round for the job
+  ansible.builtin.include_tasks: wait.yml
+  when: lookup('dflash.ops.still_waiting', __job.board)

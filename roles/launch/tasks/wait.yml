@@ -1,4 +1,5 @@
 ---
+# Where hosts outnumber forks they wait in rounds, since those in the queue may be the ones that they wait for.
 - name: Wait until it is ready
   dflash.ops.job_wait:
     name: "{{ __job.job_name | string }}"

@@ -85,7 +85,9 @@ def test_recovery_stops_only_what_was_started_and_never_follows_a_takeover():
     crashed = Attempt(launch=Launch("train", "2"), failure=Failure("Launch", "it crashed", 1))
     records = {"t": record(**stopped, forward=crashed), "d": record(**stopped)}
     orders = _orders.recovery(PLAN, records, "3")
-    assert {host: (order["notes"]["reject"], order["programs"]) for host, order in orders.stop.items()} == {"t": ("2", [])}
+    assert {host: (order["notes"]["reject"], order["programs"]) for host, order in orders.stop.items()} == {
+        "t": ("2", [])
+    }
     assert waves(orders) == [("target", ["t"], ["t"]), ("drafter", ["d"], ["t", "d"])]
     crashed.failure = crashed.failure._replace(kind=Kind.SUPERSEDED)
     orders = _orders.recovery(PLAN, records, "3")

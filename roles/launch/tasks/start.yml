@@ -32,9 +32,3 @@
     from_run: "{{ __order.from_run | default('') | string }}"
     board: "{{ __job.board }}"
   register: launch_result
-  when: __start | default(true)
-
-# Where hosts outnumber forks they wait in rounds, since those in the queue may be the ones that they wait for.
-- name: Wait another round, or watch a run of an earlier wave
-  ansible.builtin.include_tasks: wait.yml
-  when: not __start | default(true) or lookup('dflash.ops.still_waiting', __job.board)

@@ -1,4 +1,8 @@
 ---
+- name: Wait for the first wave
+  ansible.builtin.import_tasks: await_wave.yml
+  vars: {__wave: 0}
+
 # Every host includes every wave, since hosts that include different files run those in the inventory's order.
 - name: Launch the other waves in turn
   ansible.builtin.include_tasks: wave.yml
