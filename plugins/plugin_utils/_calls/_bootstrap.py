@@ -29,9 +29,9 @@ DRAFT_SECONDS = 3600
 
 
 class Engine:
-    """An importer. A file that has no bytecode is compiled when it is first imported."""
+    """An importer. A file that has no bytecode is compiled when it is first imported. Few calls read a source."""
 
-    def __init__(self, sources: dict[str, str], bytecode: dict[str, bytes]) -> None:
+    def __init__(self, sources: dict[str, bytes], bytecode: dict[str, bytes]) -> None:
         self.sources = sources
         self.bytecode = bytecode
 
@@ -49,10 +49,10 @@ class Engine:
             exec(marshal.loads(self.bytecode[name]) if self.bytecode else self.compile(name), vars(module))
 
     def get_source(self, name: str) -> str:
-        return self.sources[name]
+        return zlib.decompress(self.sources[name]).decode()
 
     def compile(self, name: str) -> Any:
-        return compile(self.sources[name], name.replace(".", "/") + ".py", "exec", dont_inherit=True, optimize=0)
+        return compile(self.get_source(name), name.replace(".", "/") + ".py", "exec", dont_inherit=True, optimize=0)
 
 
 def open_private(path: str, flags: int = 0, folder: int | None = None) -> int:
@@ -112,7 +112,8 @@ def answer(request: dict[str, Any]) -> dict[str, Any] | None:
     cache = os.path.expanduser("~/.cache/dflash-ops")
     name = f"engine-{request['digest']}-{sys.implementation.name}-{sys.hexversion:x}"
     if "sources" in request:
-        engine: Engine | None = Engine({f"{PACKAGE}.{each}": text for each, text in request["sources"].items()}, {})
+        packed = {f"{PACKAGE}.{each}": zlib.compress(text.encode(), 1) for each, text in request["sources"].items()}
+        engine: Engine | None = Engine(packed, {})
         if engine and request["may_write"]:
             with suppress(OSError):
                 save(cache, name, engine)

@@ -121,7 +121,7 @@ def _has_something_to_stop(record: HostRecord) -> bool:
 def _undo(plan: Plan, record: HostRecord) -> StopOrder:
     """This never takes what cannot come back, such as a job that was started by hand."""
     launch = record.forward.launch
-    order: StopOrder = {**_stop(plan, record), "programs": [], "regexes": [], "users": []}
+    order: StopOrder = {**_stop(plan, record), "programs": [], "regexes": []}
     if launch:
         return {**order, "jobs": [launch.job], "notes": {**order["notes"], "reject": launch.id}}
     return {**order, "jobs": [run["job"] for run in record.fallbacks]}
@@ -156,5 +156,5 @@ def _restore(plan: Plan, record: HostRecord, earlier: RunRef, run_id: str) -> St
     order: StartOrder = {**_again(record, earlier, run_id, restage), "jobs": rejected}
     # If the run was not there in Stage, a hand-started job may be its copy, and must keep it from starting.
     if any(run["id"] == earlier["id"] and run["state"] in LIVE for run in record.survey["runs"]):
-        return {**order, "programs": [], "regexes": [], "users": []}
+        return {**order, "programs": [], "regexes": []}
     return order

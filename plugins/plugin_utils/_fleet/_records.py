@@ -33,7 +33,6 @@ class StopOrder(TypedDict, total=False):
     jobs: list[str]
     programs: list[str]
     regexes: list[str]
-    users: list[str]
     gpus: list[str]
     notes: dict[str, Any]
     """Private options for the host's own records, which no task shows."""
@@ -49,7 +48,6 @@ class StartOrder(TypedDict, total=False):
     jobs: list[str]
     programs: list[str]
     regexes: list[str]
-    users: list[str]
 
 
 class OutputOrder(TypedDict, total=False):

@@ -27,7 +27,7 @@
     jobs: "{{ __order.jobs | default(__job.stop_jobs) }}"
     programs: "{{ __order.programs | default(__job.stop_programs) }}"
     regexes: "{{ __order.regexes | default(__job.stop_regexes) }}"
-    users: "{{ __order.users | default(__job.stop_users) }}"
+    users: "{{ __job.stop_users }}"
     nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
     from_run: "{{ __order.from_run | default('') | string }}"
     board: "{{ __job.board }}"

@@ -6,7 +6,7 @@
     jobs: "{{ __order.jobs | default(__job.stop_jobs) }}"
     programs: "{{ __order.programs | default(__job.stop_programs) }}"
     regexes: "{{ __order.regexes | default(__job.stop_regexes) }}"
-    users: "{{ __order.users | default(__job.stop_users) }}"
+    users: "{{ __job.stop_users }}"
     signal: "{{ __job.stop_signal }}"
     grace: "{{ __job.stop_grace }}"
     timeout: "{{ __job.stop_timeout }}"
