@@ -6,9 +6,9 @@ from __future__ import annotations
 
 import importlib
 import os
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
-from ._base import _boundary, _options
+from ._base import _boundary
 
 ENTRIES = {
     "gpu_free_check": ("_gpu._gpus", "check_free"),
@@ -34,12 +34,9 @@ ENTRIES = {
 """The file and function behind each module and private call. As text, so that a call loads only its own."""
 
 
-def answer(module: str, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
+def answer(module: str, params: Mapping[str, Any], check: bool, paths: Iterable[str] = ()) -> dict[str, Any]:
+    """``paths`` names the options that AnsibleModule would expand."""
     file, function = ENTRIES[module]
     work = getattr(importlib.import_module(f".{file}", __package__), function)
-    paths = {
-        name: os.path.expanduser(os.path.expandvars(params[name]))
-        for name, option in _options.spec(module).items()
-        if option["type"] == "path" and params[name]
-    }
-    return _boundary.outcome(work, {**params, **paths}, check)
+    expanded = {name: os.path.expanduser(os.path.expandvars(params[name])) for name in paths if params[name]}
+    return _boundary.outcome(work, {**params, **expanded}, check)

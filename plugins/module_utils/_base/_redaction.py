@@ -15,8 +15,8 @@ from ._errors import OpsError
 if TYPE_CHECKING:
     from ._secret_forms import Finder
 
-_SECRET_NAME = re.compile(r"TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|(?:\b|_)KEY(?:\b|_)", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
+_SECRET_NAME = r"(?i)TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|(?:\b|_)KEY(?:\b|_)"
+_NUMBER = r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?"
 _URL_PASSWORD = r"://[^/:@\s]*:([^/\s]+)@"
 _SETTING = r"""(?i)(?:token|secret|passw(?:or)?d|pwd|\bsig|[-_]key|apikey)(?:["']?[=:] ?| )["']?([^\s"'&;,]+)"""
 _LONG_WORD = r"[A-Za-z0-9]{16,}"
@@ -89,9 +89,9 @@ def _finder(env: tuple[tuple[str, str], ...]) -> Finder | None:
 
 def _to_hide(name: str, value: str) -> Iterator[tuple[str, bool]]:
     """The value, its lines and the secrets inside it, each with whether it is a secret."""
-    named = bool(_SECRET_NAME.search(name))
+    named = bool(re.search(_SECRET_NAME, name))
     for text in map(str.strip, (*value.splitlines(), value)):
-        if len(text) >= 4 if named else len(text) >= 8 and not _NUMBER.fullmatch(text):
+        if len(text) >= 4 if named else len(text) >= 8 and not re.fullmatch(_NUMBER, text):
             yield text, named and not text.startswith(("/", "~/"))
     if len(value) < 8:
         return
@@ -103,7 +103,7 @@ def _to_hide(name: str, value: str) -> Iterator[tuple[str, bool]]:
         if len(text) >= 6 and not text.startswith(("-", "/")):
             yield text, True
     for word in re.findall(_LONG_WORD, value):
-        if len(re.findall(_SIGN_OF_CHANCE, word)) >= 4 and not _NUMBER.fullmatch(word):
+        if len(re.findall(_SIGN_OF_CHANCE, word)) >= 4 and not re.fullmatch(_NUMBER, word):
             yield word, True
 
 

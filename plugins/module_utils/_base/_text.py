@@ -8,19 +8,18 @@ import re
 from typing import Sequence
 
 ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))"
-_ESCAPE_SEQUENCE = re.compile(ESCAPE_SEQUENCE)
 # C0 and C1 controls, line separators, overrides of the writing direction, and bytes that were not UTF-8.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def without_escapes(text: str) -> str:
-    return _ESCAPE_SEQUENCE.sub("", text)
+    return re.sub(ESCAPE_SEQUENCE, "", text) if "\x1b" in text else text
 
 
 def printable(text: str, limit: int = 300) -> str:
     """One line of at most ``limit`` characters, without escape sequences or control characters."""
     line = without_escapes(text).replace("\t", " ").replace("\n", " ")
-    line = _UNPRINTABLE.sub("?", line)
+    line = line if line.isprintable() else re.sub(_UNPRINTABLE, "?", line)
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 

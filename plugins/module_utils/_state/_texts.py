@@ -12,10 +12,9 @@ from . import _tree
 
 LARGEST = 512 << 10
 _FIRST_LOOK = 8 << 10
-_SECRET_FILE = re.compile(
-    r"\.env(\..*|rc)?|.*\.(env|pem|key)|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|pypirc|npmrc|pgpass)"
-    r"|(.*[-_.])?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?|\.?(.*_)?token(\.txt)?",
-    re.IGNORECASE,
+_SECRET_FILE = (
+    r"(?i)\.env(\..*|rc)?|.*\.(env|pem|key)|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|pypirc|npmrc|pgpass)"
+    r"|(.*[-_.])?(credentials|secrets?)(\.(json|ya?ml|toml|ini|txt))?|\.?(.*_)?token(\.txt)?"
 )
 
 
@@ -36,7 +35,7 @@ TOO_MUCH = Named("the patch is too long")
 
 def may_hold_secrets(path: str) -> bool:
     """Redaction knows only the job's environment, which is just what such a file is used instead of."""
-    return bool(_SECRET_FILE.fullmatch(os.path.basename(path)))
+    return bool(re.fullmatch(_SECRET_FILE, os.path.basename(path)))
 
 
 def hash_of(content: bytes) -> str:

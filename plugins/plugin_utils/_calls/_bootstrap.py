@@ -123,7 +123,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any] | None:
         return None
     sys.meta_path.insert(0, engine)
     entry = __import__(f"{PACKAGE}._engine", fromlist=["answer"])
-    return dict(entry.answer(request["module"], request["options"], request["check"]))
+    return dict(entry.answer(request["module"], request["options"], request["check"], request["paths"]))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from typing import Any, Callable, Mapping
 
 from ansible.utils.display import Display
 
+from ...module_utils._base._options import spec
 from ...module_utils._base._text import printable
 
 _MARK = "dflash.ops answers: "
@@ -33,6 +34,7 @@ Execute = Callable[[str, bytes], "tuple[int, str, str]"]
 def call(execute: Execute, python: str, module: str, options: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """The module's result. ``execute`` runs a command on the host, with that standard input."""
     request = {"mark": _MARK, "digest": _DIGEST, "module": module, "options": options, "check": check}
+    request["paths"] = [name for name, option in spec(module).items() if option["type"] == "path"]
     result = _exchange(execute, python, request)
     if result is None:
         Display().vvv("The host has no usable copy of the dflash.ops engine, so it is sent.")
