@@ -17,7 +17,7 @@ sys.path.insert(0, "/opt")
 from module_utils._base import _errors, _options
 from module_utils._proxmox import _container
 
-params = {name: option.get("default") for name, option in _options.KILL.items()}
+params = {name: option.get("default") for name, option in _options.spec("proxmox_pct_kill").items()}
 try:
     print(json.dumps(_container.stop({**params, **json.loads(sys.argv[1])}, check=False)))
 except _errors.OpsError as error:

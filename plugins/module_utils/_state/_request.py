@@ -17,7 +17,7 @@ from ._spec import Spec
 
 
 def spec_of(params: Mapping[str, Any]) -> Spec:
-    """The run that the options of ``_options.RUN`` describe, as yet without a release."""
+    """The run that job_start's options describe, as yet without a release."""
     command = params["command"] or ""
     compiled(params["ready_log"] or "", "ready_log")
     if params["ready_url"]:

@@ -161,7 +161,7 @@ def test_check_mode_writes_nothing_and_a_bad_path_fails_after_the_table(tmp_path
     assert present([], True, html=str(tmp_path / "h.html")).notes[-1].startswith("Would write")
     assert not list(tmp_path.iterdir())
     report = present([run("1")], html=str(tmp_path))
-    assert report.notes[0].startswith("RUN")
+    assert [row["RUN"] for row in report.rows] == ["1"]
     assert report.problems == {"a": f"Cannot write history_html: Is a directory: {tmp_path}"}
 
 
