@@ -135,6 +135,12 @@ runs:
       description: The time from its start until a play saw it ready, or null.
       type: float
       version_added: 1.1.0
+    files:
+      description:
+        - The files that it wrote in the working folder, or null if there are none.
+        - C(path) is where they are now, and C(bytes) their size. Unless C(whole), more were left uncounted.
+      type: dict
+      version_added: 2.0.0
     verdict:
       description: What a trial found, or null.
       type: str

@@ -43,6 +43,8 @@ _LABEL = option("-l --label", "launch_label", "TEXT", "Name the new run.")
 _ENV = option(
     "--env", "launch_env_extra", "NAME=VALUE", "Add to the job's environment.", multiple=True, callback=_assignments
 )
+_FROM = option("--from", "launch_from", "RUN", "Go on from the files of the run with this label or id, or current.")
+_NEW_RUN = [_LABEL, _ENV, _FROM]
 _FORCE = option("--force", "pivot_force", None, "Restart even if nothing has changed.")
 _COMPARISON = [
     option("--metric", "trial_metric", "NAME", "The one of job_metrics to compare."),
@@ -52,9 +54,9 @@ _COMPARISON = [
 ]
 
 VERBS = {
-    "pivot": Verb("Ship the code, and restart the job with it. Go back if that fails.", [_LABEL, _ENV, _FORCE], True),
-    "trial": Verb("Pivot, measure the new run, and go back if it is worse.", [_LABEL, _ENV, *_COMPARISON], True),
-    "sweep": Verb("Try each of sweep_variants, and keep the best.", [_ENV, _FORCE, *_COMPARISON], True),
+    "pivot": Verb("Ship the code, and restart the job with it. Go back if that fails.", [*_NEW_RUN, _FORCE], True),
+    "trial": Verb("Pivot, measure the new run, and go back if it is worse.", [*_NEW_RUN, *_COMPARISON], True),
+    "sweep": Verb("Try each of sweep_variants, and keep the best.", [_ENV, _FROM, _FORCE, *_COMPARISON], True),
     "rollback": Verb(
         "Undo the last change, or go back to the run with this label or id.", [_argument("rollback_to", "[RUN]")]
     ),
@@ -70,7 +72,7 @@ VERBS = {
         [_LABEL, _ENV],
         True,
     ),
-    "launch": Verb("Start the code that was shipped last.", [_LABEL, _ENV], True),
+    "launch": Verb("Start the code that was shipped last.", _NEW_RUN, True),
     "stop": Verb("Stop the job, clean up, and prove its GPUs free."),
     "status": Verb("Show how the job stands on each host."),
     "logs": Verb(

@@ -65,6 +65,7 @@ _READY = {
     ),
     "confirm": _option("bool", "Mark the run as good once it is ready, so that a rollback can go to it.", default=True),
     "peer_logged": _option("bool", "Another host's log has matched, which is enough with `ready_log_on=any`."),
+    "peer_saved": _option("bool"),
     "pivot_job": _option("str"),
 }
 _KILL = {
@@ -137,6 +138,7 @@ _OWN: dict[str, Options] = {
         **_FROM_RUN,
         "run": _option("str", "An id for the new run, to give it the same on every host. By default one is made."),
         "restage": _option("bool", "With `from_run`, also make that run's release the staged one, as a rollback does."),
+        "afresh": _option("bool", "With `from_run`, repeat that run from its start: without its files or resuming."),
         "staged": _token(),
         "origin": _option("dict", "Who starts the run and how, for its history: `user`, `by` and `awx_job`."),
     },

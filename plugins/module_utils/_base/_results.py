@@ -101,6 +101,15 @@ class RunInfo(RunRef):
     guard: GuardInfo | None
 
 
+class RunFiles(TypedDict):
+    """Where the files are that a run wrote in its working folder."""
+
+    path: str
+    bytes: int
+    whole: bool
+    """False if there are too many to count, so that ``bytes`` is a lower bound."""
+
+
 class PastRun(RunInfo, total=False):
     """A run as job_info lists it."""
 
@@ -109,6 +118,7 @@ class PastRun(RunInfo, total=False):
     log_age_seconds: float | None
     ready_seconds: float | None
     verdict: str | None
+    files: RunFiles | None
     variant: int
     setup: int
     likeness: str

@@ -28,7 +28,7 @@ _JOB = [
     Setting(
         "job_state_dir",
         form.HOST_PATH,
-        "Releases, logs and records are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
+        "The working folder, releases, runs' files and logs are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
         default="~/dflash-ops",
         more="Inventory hosts may therefore share a machine or a home folder. A job is identified by its name, "
         "inventory host, `job_state_dir` and user. If you change one of the last three while it runs, a stop or "
@@ -82,6 +82,17 @@ _JOB = [
         unset="found on the `PATH`",
         also_read_by="deploy stop launch status",
         modules=f"{_RUN} job_wait job_info job_stop gpu_free_check proxmox_gpu_info {_GUARD}",
+    ),
+    Setting(
+        "job_keep_gib",
+        form.GIB,
+        "The most to copy in order to keep files that a start could overwrite. `0` copies nothing.",
+        default=200,
+        more="The newest save and the small files are copied, and the rest is linked. A link guards against deleting "
+        "and renaming, but not against `torch.save` to the same name. Where the file system can clone, as XFS and "
+        "Btrfs can, everything is cloned and nothing counts against this limit.",
+        also_read_by="deploy launch",
+        modules=_RUN,
     ),
     Setting("job_hosts", form.HOST_PATTERN, "The hosts that a playbook acts on.", default="all"),
     Setting(
@@ -138,7 +149,7 @@ _DEPLOY = [
     Setting(
         "deploy_shared_paths",
         form.SHARED_PATHS,
-        "Paths that all runs share: `[checkpoints]`, or `{checkpoints: /data/ckpt}` to choose the storage.",
+        "Paths that stay from run to run: `[data]`, or `{checkpoints: /data/ckpt}` to choose the storage.",
         default={},
         more="What the source has at such a path is not deployed. Missing storage is created as a folder, so to share "
         "a single file, name one that exists.",
@@ -150,7 +161,7 @@ _DEPLOY = [
         "Fixed paths on the host that link to the running code, for existing wrappers: `{/root/train.py: train.py}`.",
         default={},
         more="A file in the way is renamed to `<path>.backup-<time>-<id>`, and returns when a run starts without that "
-        "link. Writing to a link, as `scp` does, edits the release.",
+        "link. Writing to a link, as `scp` does, edits the working folder.",
         modules="job_release",
         restarts=True,
     ),
@@ -158,8 +169,8 @@ _DEPLOY = [
         "deploy_check_command",
         form.BASH,
         "A check of your own, which must succeed in the staged release, with the job's environment.",
-        more="It runs while the old job still holds the GPUs, and what it writes into the release counts as job "
-        "output. It does not run under `--check`, and a sweep runs it once, without any variant.",
+        more="It runs while the old job still holds the GPUs, and what it builds is copied to the working folder with "
+        "the code. It does not run under `--check`, and a sweep runs it once, without any variant.",
         modules="job_release",
     ),
     Setting(
@@ -172,10 +183,10 @@ _DEPLOY = [
     Setting(
         "deploy_keep",
         form.COUNT,
-        "Releases to keep, besides those that run, that a rollback needs, or that hold a job's output.",
+        "Releases to keep, besides those that run or that a rollback needs.",
         default=10,
         more="A release is also kept if a process or link uses it, or if it belongs to the newest run or one of the "
-        "last three different good runs. One with added or edited files is never pruned, so remove it by hand.",
+        "last three different good runs. Pruning a release never deletes a run's files.",
         modules="job_release",
     ),
     Setting("deploy_max_mib", form.COUNT, "The largest source to accept, in MiB.", default=1024, modules="job_release"),
@@ -331,7 +342,7 @@ _STOP = [
         form.LINES,
         "Host paths of worthless output. After the stop each is renamed, once. A rollback brings it back.",
         default=[],
-        more="A relative path starts in the home folder. Nothing is deleted.",
+        more="A relative path is looked for in the working folder and in the home folder. Nothing is deleted.",
         modules=f"{_CHECKS} job_set_aside:paths",
     ),
     Setting(
@@ -366,12 +377,21 @@ _LAUNCH = [
     Setting(
         "launch_resume_args",
         form.ARGUMENTS,
-        "Arguments such as `--resume`, which follow `launch_args` whenever a run is started again.",
+        "Arguments such as `--resume`, which follow `launch_args` when a run is started again, and with `launch_from`.",
         default=[],
         more="They are recorded with the run, and changing them restarts nothing. An earlier run that has none of its "
-        "own gets today's.",
+        "own gets today's. If a run that has saved no checkpoint crashes for want of one, it is started without them.",
         modules=_RUN,
         recorded=True,
+    ),
+    Setting(
+        "launch_from",
+        form.NAME,
+        "Start the new code on the files of the run with this label or id. `current` is the newest good run.",
+        unset="a new run starts without other runs' files",
+        more="That run's files are kept first, and the new run gets `launch_resume_args`. With `current`, a job that "
+        "has never run starts without them.",
+        modules=" ".join(f"{module}:files_of" for module in _RUN.split()),
     ),
     Setting(
         "launch_env",
@@ -396,8 +416,8 @@ _LAUNCH = [
     Setting(
         "launch_chdir",
         form.FOLDER,
-        "The folder to start the job in. A relative one starts in the release.",
-        unset="the release, or without one the home folder",
+        "The folder to start the job in. A relative one starts in the working folder.",
+        unset="the working folder, or without `deploy_src` the home folder",
         modules=_RUN,
         restarts=True,
     ),

@@ -148,7 +148,7 @@ def _record(store: Store, spec: Spec, params: Mapping[str, Any]) -> Run:
         "origin": {**_code_origin(earlier or params["staged"] or _releases.staged(store)), **params["origin"]},
         "replaced": _lineage.awaiting_return(_waiting.play_store(store, params)),
         "restored_from": params["from_run"],
-        "resumed": bool(earlier),
+        "resumed": bool(earlier) and not params["afresh"],
         "resume_args": (earlier and earlier["resume_args"]) or resume_args_of(params),
         "guard": unseal(params["guard"]) or (earlier and earlier["guard"]),
     }
@@ -190,7 +190,7 @@ def _supervise(run: Run, lock: int) -> None:
     about[_marker.HIDDEN_VARIABLE] = ",".join(spec.env)
     about["DFLASH_RELEASE_DIR"] = run.release_folder or ""
     cwd, *argv = map(for_any_python, [spec.folder(run.release_folder), *spec.argv])
-    orders = {"argv": argv, "cwd": cwd, "env": {**about, **env, **marks}, "lock": lock}
+    orders = {"argv": argv, "cwd": cwd, "env": {**about, **env, **marks}, "locks": [lock]}
     with open(os.open(run.log.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log, _umask.of_the_login():
         point(store.path("current.log"), os.path.relpath(run.log.path, store.folder))
         supervisor = subprocess.Popen(

@@ -72,7 +72,7 @@ def _baseline(store: Store, params: Mapping[str, Any]) -> dict[str, Any]:
     baseline = _chosen(runs, params["baseline"])
     repeats = [run for run in runs if baseline and run.spec.setup() == baseline.spec.setup()]
     windows = []
-    for run in [run for run in repeats if not run.record["restored_from"]][:_MOST_REPEATS]:
+    for run in [run for run in repeats if not run.record["resumed"]][:_MOST_REPEATS]:
         reader = _reader(params, {})
         with suppress(FileNotFoundError):
             reader.look_back(run.log.path, growing=run is runs[0])

@@ -12,6 +12,7 @@ from .._base._redaction import Redactor, unseal
 from .._base._regexes import SlowRegex
 from .._base._results import LIVE, NEVER_RAN, condition
 from .._base._text import printable
+from .._files import _run_files
 from .._gpu import _gpus
 from .._log._logs import Log
 from .._process import _matching
@@ -29,6 +30,7 @@ def observe(run: Run, processes: list[Process]) -> dict[str, Any]:
     """``Run.observe`` and the log's state. Only a waiting play records readiness, so here it is judged afresh."""
     seen: dict[str, Any] = {**run.observe(processes), "waiting_for": None, **run.log.size_and_age()}
     seen["failure"] = seen["failure"] and run.redact(seen["failure"])
+    seen["files"] = _run_files.describe(run)
     ready_at, seen["verdict"] = run.first_ready_at, run.record["verdict"]
     seen["ready_seconds"] = ready_at and round(max(ready_at - seen["started_at"], 0), 2)
     if seen["state"] == "starting":

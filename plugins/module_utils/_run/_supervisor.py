@@ -3,7 +3,7 @@
 """The program that a run lives under. It is copied into the run's folder, so it imports nothing of the collection.
 
 It reads its orders from standard input, and answers on standard output once the job has started. As a child
-subreaper it stays the ancestor of everything that the job starts, and it holds the job's lock, which it inherits,
+subreaper it stays the ancestor of everything that the job starts, and it holds the run's locks, which it inherits,
 until the last of them is gone. SIGUSR1 tells it that the coming exit was asked for.
 """
 
@@ -51,7 +51,8 @@ def start(orders: dict[str, Any]) -> int:
             signal.pthread_sigmask(signal.SIG_SETMASK, ())
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
             os.dup2(2, 1)
-            os.close(orders["lock"])
+            for lock in orders["locks"]:
+                os.close(lock)
             os.chdir(orders["cwd"])
             os.execvpe(orders["argv"][0], orders["argv"], orders["env"])
         except (OSError, ValueError) as error:

@@ -36,7 +36,7 @@ argument_specs:
         type: str
         required: true
       job_state_dir:
-        description: 'Releases, logs and records are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+        description: 'The working folder, releases, runs'' files and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
           a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
@@ -68,6 +68,14 @@ argument_specs:
       job_nvidia_smi:
         description: 'Where C(nvidia-smi) is. Takes: host path. Without it: found on the C(PATH).'
         type: path
+      job_keep_gib:
+        description: 'The most to copy in order to keep files that a start could overwrite. C(0) copies
+          nothing. The newest save and the small files are copied, and the rest is linked. A link guards
+          against deleting and renaming, but not against C(torch.save) to the same name. Where the file
+          system can clone, as XFS and Btrfs can, everything is cloned and nothing counts against this
+          limit. Takes: GiB. Without it: C(200).'
+        type: raw
+        default: 200
       deploy_src:
         description: 'The file or folder with the job''s code. A relative path is looked for in the working
           folder, beside the inventory, then beside the playbook. File modes are kept, except setuid,
@@ -88,30 +96,31 @@ argument_specs:
         type: raw
         default: false
       deploy_shared_paths:
-        description: 'Paths that all runs share: C([checkpoints]), or C({checkpoints: /data/ckpt}) to
-          choose the storage. What the source has at such a path is not deployed. Missing storage is created
+        description: 'Paths that stay from run to run: C([data]), or C({checkpoints: /data/ckpt}) to choose
+          the storage. What the source has at such a path is not deployed. Missing storage is created
           as a folder, so to share a single file, name one that exists. Takes: list or mapping.'
         type: raw
       deploy_links:
         description: 'Fixed paths on the host that link to the running code, for existing wrappers: C({/root/train.py:
           train.py}). A file in the way is renamed to C(<path>.backup-<time>-<id>), and returns when a
-          run starts without that link. Writing to a link, as C(scp) does, edits the release. Takes: mapping.'
+          run starts without that link. Writing to a link, as C(scp) does, edits the working folder. Takes:
+          mapping.'
         type: raw
       deploy_check_command:
         description: 'A check of your own, which must succeed in the staged release, with the job''s environment.
-          It runs while the old job still holds the GPUs, and what it writes into the release counts as
-          job output. It does not run under C(--check), and a sweep runs it once, without any variant.
-          Takes: bash.'
+          It runs while the old job still holds the GPUs, and what it builds is copied to the working
+          folder with the code. It does not run under C(--check), and a sweep runs it once, without any
+          variant. Takes: bash.'
         type: str
       deploy_check_timeout:
         description: 'How long C(deploy_check_command) may take. Takes: seconds. Without it: C(300).'
         type: raw
         default: 300
       deploy_keep:
-        description: 'Releases to keep, besides those that run, that a rollback needs, or that hold a
-          job''s output. A release is also kept if a process or link uses it, or if it belongs to the
-          newest run or one of the last three different good runs. One with added or edited files is never
-          pruned, so remove it by hand. Takes: number. Without it: C(10).'
+        description: 'Releases to keep, besides those that run or that a rollback needs. A release is
+          also kept if a process or link uses it, or if it belongs to the newest run or one of the last
+          three different good runs. Pruning a release never deletes a run''s files. Takes: number. Without
+          it: C(10).'
         type: raw
         default: 10
       deploy_max_mib:
@@ -218,7 +227,8 @@ argument_specs:
         default: false
       stop_set_aside:
         description: 'Host paths of worthless output. After the stop each is renamed, once. A rollback
-          brings it back. A relative path starts in the home folder. Nothing is deleted. Takes: lines.'
+          brings it back. A relative path is looked for in the working folder and in the home folder.
+          Nothing is deleted. Takes: lines.'
         type: list
         elements: str
       stop_set_aside_reason:
@@ -237,14 +247,21 @@ argument_specs:
         type: list
         elements: str
       launch_resume_args:
-        description: 'Arguments such as C(--resume), which follow C(launch_args) whenever a run is started
-          again. They are recorded with the run, and changing them restarts nothing. An earlier run that
-          has none of its own gets today''s. Takes: text or list.'
+        description: 'Arguments such as C(--resume), which follow C(launch_args) when a run is started
+          again, and with C(launch_from). They are recorded with the run, and changing them restarts nothing.
+          An earlier run that has none of its own gets today''s. If a run that has saved no checkpoint
+          crashes for want of one, it is started without them. Takes: text or list.'
         type: list
         elements: str
+      launch_from:
+        description: 'Start the new code on the files of the run with this label or id. C(current) is
+          the newest good run. That run''s files are kept first, and the new run gets C(launch_resume_args).
+          With C(current), a job that has never run starts without them. Takes: name. Without it: a new
+          run starts without other runs'' files.'
+        type: str
       launch_chdir:
-        description: 'The folder to start the job in. A relative one starts in the release. Takes: path.
-          Without it: the release, or without one the home folder.'
+        description: 'The folder to start the job in. A relative one starts in the working folder. Takes:
+          path. Without it: the working folder, or without C(deploy_src) the home folder.'
         type: str
       launch_label:
         description: 'Names this run and its log. Quote a label that looks like a number, because YAML

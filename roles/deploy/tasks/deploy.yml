@@ -19,6 +19,8 @@
     command: "{{ __job.launch_command }}"
     args: "{{ __job.launch_args }}"
     resume_args: "{{ __job.launch_resume_args }}"
+    files_of: "{{ __job.launch_from | string }}"
+    keep_gib: "{{ __job.job_keep_gib }}"
     chdir: "{{ __job.launch_chdir | string }}"
     label: "{{ __job.launch_label | string }}"
     python: "{{ __job.job_python | string }}"

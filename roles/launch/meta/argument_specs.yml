@@ -36,7 +36,7 @@ argument_specs:
         type: str
         required: true
       job_state_dir:
-        description: 'Releases, logs and records are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+        description: 'The working folder, releases, runs'' files and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
           a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
@@ -68,6 +68,14 @@ argument_specs:
       job_nvidia_smi:
         description: 'Where C(nvidia-smi) is. Takes: host path. Without it: found on the C(PATH).'
         type: path
+      job_keep_gib:
+        description: 'The most to copy in order to keep files that a start could overwrite. C(0) copies
+          nothing. The newest save and the small files are copied, and the rest is linked. A link guards
+          against deleting and renaming, but not against C(torch.save) to the same name. Where the file
+          system can clone, as XFS and Btrfs can, everything is cloned and nothing counts against this
+          limit. Takes: GiB. Without it: C(200).'
+        type: raw
+        default: 200
       stop_jobs:
         description: 'Managed jobs of this inventory host to stop. A pivot always stops C(job_name) as
           well. A managed job is one that this collection launched. Takes: list. Without it: C([job_name]).'
@@ -132,14 +140,21 @@ argument_specs:
         type: list
         elements: str
       launch_resume_args:
-        description: 'Arguments such as C(--resume), which follow C(launch_args) whenever a run is started
-          again. They are recorded with the run, and changing them restarts nothing. An earlier run that
-          has none of its own gets today''s. Takes: text or list.'
+        description: 'Arguments such as C(--resume), which follow C(launch_args) when a run is started
+          again, and with C(launch_from). They are recorded with the run, and changing them restarts nothing.
+          An earlier run that has none of its own gets today''s. If a run that has saved no checkpoint
+          crashes for want of one, it is started without them. Takes: text or list.'
         type: list
         elements: str
+      launch_from:
+        description: 'Start the new code on the files of the run with this label or id. C(current) is
+          the newest good run. That run''s files are kept first, and the new run gets C(launch_resume_args).
+          With C(current), a job that has never run starts without them. Takes: name. Without it: a new
+          run starts without other runs'' files.'
+        type: str
       launch_chdir:
-        description: 'The folder to start the job in. A relative one starts in the release. Takes: path.
-          Without it: the release, or without one the home folder.'
+        description: 'The folder to start the job in. A relative one starts in the working folder. Takes:
+          path. Without it: the working folder, or without C(deploy_src) the home folder.'
         type: str
       launch_label:
         description: 'Names this run and its log. Quote a label that looks like a number, because YAML

@@ -16,7 +16,7 @@ argument_specs:
         type: str
         required: true
       job_state_dir:
-        description: 'Releases, logs and records are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+        description: 'The working folder, releases, runs'' files and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
           a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
@@ -128,7 +128,8 @@ argument_specs:
         default: false
       stop_set_aside:
         description: 'Host paths of worthless output. After the stop each is renamed, once. A rollback
-          brings it back. A relative path starts in the home folder. Nothing is deleted. Takes: lines.'
+          brings it back. A relative path is looked for in the working folder and in the home folder.
+          Nothing is deleted. Takes: lines.'
         type: list
         elements: str
       stop_set_aside_reason:
