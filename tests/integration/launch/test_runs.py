@@ -18,7 +18,7 @@ from support import run_module, wait_for
 
 from plugins.module_utils._base import _locks
 from plugins.module_utils._base._errors import OpsError
-from plugins.module_utils._base._options import SPECS
+from plugins.module_utils._base._options import spec
 from plugins.module_utils._base._redaction import seal
 from plugins.module_utils._process._processes import Process, Table
 from plugins.module_utils._run import _launching
@@ -280,7 +280,7 @@ def start_by_a_guard(job):
 
 
 def start_by_a_play(job):
-    defaults = {name: option.get("default") for name, option in SPECS["job_start"].items()}
+    defaults = {name: option.get("default") for name, option in spec("job_start").items()}
     _launching.start({**defaults, **job.naming, "command": "sleep 600", "gpus": [], "settle": 0}, check=False)
 
 
