@@ -18,7 +18,7 @@ ENTRIES = {
     "job_info": ("_run._reporting", "report"),
     "job_measure": ("_run._measuring", "measure"),
     "job_release": ("_deploy._staging", "stage"),
-    "job_set_aside": ("_state._set_aside", "apply"),
+    "job_set_aside": ("_files._set_aside", "apply"),
     "job_start": ("_run._launching", "start"),
     "job_stop": ("_run._job_stop", "stop"),
     "job_verdict": ("_run._measuring", "note_verdict"),

@@ -41,7 +41,7 @@ hints:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base import _boundary, _options
-from ..module_utils._state import _set_aside
+from ..module_utils._files import _set_aside
 
 
 def main() -> None:

@@ -83,6 +83,7 @@ def test_one_rerun_mends_any_fault(lab, size, forks, phase, fault):
     pids_before = fleet.pids()
     for host in fleet.hosts:
         host.write(f"{state_of(host)}/shared/checkpoints/precious", "days of work")
+        host.write(f"{state_of(host)}/work/ckpt.pt", "v1")
     obstacle, arrival = PHASES[phase]
     hold = fleet.ask(f"{obstacle}-{victim.name}")
     broken = fleet.ask("crash-start-v2-d1") if phase == "rollback" else None
@@ -120,9 +121,10 @@ def test_one_rerun_mends_any_fault(lab, size, forks, phase, fault):
     fleet.succeed(forks=forks)
 
     assert fleet.all_run("v3" if fault == "second_pivot" else "v2")
-    releases = {host.run(f"readlink /proc/{host.pids('python3 train.py')[0]}/cwd").stdout[-13:] for host in fleet.hosts}
-    assert len(releases) == 1
+    code = {host.read(f"{state_of(host)}/work/train.py") for host in fleet.hosts}
+    assert code == {(fleet.source / "train.py").read_text()}
     for host in fleet.hosts:
         assert len(host.pids("supervisor.py")) == 1
         assert host.read(f"{state_of(host)}/shared/checkpoints/precious") == "days of work"
+        assert host.run(f"cat {state_of(host)}/runs/000001_*/files/ckpt.pt").stdout == "v1"
         assert "ready v1" in host.run(f"cat {state_of(host)}/logs/*").stdout

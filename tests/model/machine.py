@@ -3,7 +3,7 @@
 from collections import Counter
 
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from .expectations import REFUSAL, Diary
 from .world import JOBS, Code, Fault
@@ -39,7 +39,12 @@ class GoingBack(RuleBasedStateMachine):
         """By host and job, where the user can know it."""
         self.speeds = {}
 
+    @invariant()
+    def no_save_is_lost(self):
+        self.world.assert_no_save_is_lost()
+
     def teardown(self):
+        self.tally.update(self.world.tally)
         self.world.close()
 
     @initialize(limit=LIMIT)
@@ -287,6 +292,7 @@ class GoingBack(RuleBasedStateMachine):
         outcome = self.world.play(playbook, self.job, hosts, fault, **variables)
 
         self.diary.note({host: self.world.records(host) for host in self.everyone})
+        self.no_save_is_lost()
         after = self._processes()
         assert all(after[host] == before[host] for host in self.everyone if host not in hosts)
         for host in hosts if outcome.ok and playbook != "deploy" else ():

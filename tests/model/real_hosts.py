@@ -1,6 +1,7 @@
 """Lab hosts with real processes, under a real ansible-playbook."""
 
 import json
+import re
 import time
 from contextlib import ExitStack
 
@@ -10,7 +11,9 @@ from support import wait_for
 
 from .world import Code, Outcome, Process, World
 
-_JOB = 'test -e crash-$DFLASH_HOST && exit 1; cat log; echo ready "$@"; exec sleep $((1000 * 100))'
+_JOB = """test -e crash-$DFLASH_HOST && exit 1
+echo $DFLASH_RUN-$DFLASH_ATTEMPT >ckpt.pt && echo saved $DFLASH_RUN-$DFLASH_ATTEMPT
+cat log; echo ready "$@"; exec sleep $((1000 * 100))"""
 _TASKS = {"pivot": 14, "trial": 23}
 """About how many tasks a good play shows before its summary."""
 _SKEWED_CLOCK = """
@@ -43,9 +46,17 @@ class RealHosts(World):
     def running(self, host):
         machine, found = self._machines[host], []
         for pid in machine.pids("sleep 100000"):
-            folder, code = machine.run(f"readlink /proc/{pid}/cwd; cat /proc/{pid}/cwd/code").stdout.split("\n")
-            found.append(Process(Code(*json.loads(code)), folder.rpartition("/")[2], pid))
+            marker = json.loads(re.search("DFLASH_OPS_RUN=(.*?)\0", machine.read(f"/proc/{pid}/environ"))[1])
+            (record,) = self.state_dir(host).glob(f"*/*/runs/*_{marker['run']}/run.json")
+            code = machine.run(f"cat /proc/{pid}/cwd/code").stdout
+            found.append(Process(Code(*json.loads(code)), json.loads(record.read_text())["spec"]["release"], pid))
         return found
+
+    def assert_no_save_is_lost(self):
+        for state in map(self.state_dir, self.hosts):
+            logs = "".join(path.read_text() for path in state.glob("*/*/logs/*.log"))
+            kept = {path.read_text() for path in state.rglob("ckpt.pt")}
+            assert kept.issuperset(re.findall(r"^saved (.*\n)", logs, re.MULTILINE))
 
     def crash(self, host):
         for process in self.running(host):

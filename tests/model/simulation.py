@@ -17,9 +17,10 @@ from plugins.module_utils import _engine
 from plugins.module_utils._base import _marker
 from plugins.module_utils._guard._cycle import Guard
 from plugins.module_utils._process import _killing, _matching, _processes
-from plugins.module_utils._state import _journal
+from plugins.module_utils._state import _journal, _runs
 
 from .interpreter import Play
+from .saves import Saves
 from .world import Outcome, Process, World
 
 _HOST_CLOCKS = {"a": 0, "b": 7200, "c": -500}
@@ -38,6 +39,16 @@ def _process(run, pid, parent, marks):
     return process
 
 
+def _attempt(run):
+    return run.store.host, run.id, run.attempt["number"]
+
+
+def _first_in_line(run):
+    while run.record["restored_from"] and run.record["resumed"]:
+        run = _runs.find(run.store, run.record["restored_from"])
+    return run.id
+
+
 class Simulation(World):
     hosts = tuple(_HOST_CLOCKS)
 
@@ -51,8 +62,19 @@ class Simulation(World):
         self._pids = itertools.count(5_000_000, 2)  # Above any real one.
         self._host = self._full = self._fault = None
         self._now, self._skew, self._calls_left = 1.8e9, 0, 0
+        self._held = {}
+        self.saves = Saves(self._folders_with_saves, self.tally)
+
+    def _folders_with_saves(self):
+        kept = ("data/*", "*/*/*/work", "*/*/*/kept", "*/*/*/runs/0*/files")
+        return [folder for pattern in kept for folder in self._folder.glob(pattern)]
+
+    def assert_no_save_is_lost(self):
+        self.saves.assert_none_is_lost()
 
     def close(self):
+        for host in self.hosts:
+            self.reboot(host)
         self._cleanup.close()
 
     def state_dir(self, host):
@@ -64,6 +86,8 @@ class Simulation(World):
     def running(self, host):
         releases = {pid: Path(run.release_folder) for pid, run in self._runs[host].items()}
         assert all(release.is_dir() for release in releases.values())
+        for pid, run in self._runs[host].items():
+            assert Path(run.work_folder, "code").read_text() == (releases[pid] / "code").read_text()
         return [Process(self.code_in(release), release.name, pid) for pid, release in releases.items()]
 
     def crash(self, host):
@@ -71,6 +95,8 @@ class Simulation(World):
             self._end(host, pid, exit=1)
 
     def reboot(self, host):
+        for pid in self._runs[host]:
+            self._held.pop(pid).close()
         self._runs[host].clear()
         self.end_guard(host)
 
@@ -118,7 +144,7 @@ class Simulation(World):
             "launch_settle": 0,
             "job_python": sys.executable,
         }
-        variables["job_state_dir"] = "state"
+        variables.update(job_state_dir="state", deploy_shared_paths={"shared": str(self._folder / "data/saves")})
         try:
             with self._make_believe():
                 return Outcome(*Play(list(self.hosts), list(hosts), {**variables, **more}).run(playbook))
@@ -137,7 +163,10 @@ class Simulation(World):
             "ansible.utils.display.Display.display": lambda *_, **__: None,
             "plugins.plugin_utils._calls._cheap_call.call": self._call,
             "plugins.plugin_utils._shipping._provenance.of": lambda *_: {},
-            "plugins.module_utils._run._launching._supervise": self._supervise,
+            "plugins.module_utils._run._supervising.supervise": self._supervise,
+            "plugins.module_utils._run._open_saves.await_end": lambda *_: None,
+            "plugins.module_utils._files._saves.SMALL_BYTES": 0,
+            "plugins.module_utils._files._shelf._EXIT_SECONDS": 0,
             "plugins.module_utils._run._arming._start": self._start_guard,
             "plugins.module_utils._state._guard_notes.process": self._find_guard,
             "plugins.module_utils._guard._cycle.time": SimpleNamespace(
@@ -192,15 +221,20 @@ class Simulation(World):
         for pid, guard in self._guards.get(self._host, {}).items():
             yield _process(guard.run, pid, 1, {_marker.SUPERVISOR_VARIABLE: _marker.GUARD})
 
-    def _supervise(self, run, *_):
+    def _supervise(self, run, locks):
         pid = next(self._pids)
-        is_resumed = bool(run.record["restored_from"] or run.attempt["number"] > 1)
+        is_resumed = bool(run.record["resumed"] or run.attempt["number"] > 1)
         assert (run.as_started.args[-1:] == ["--resume"]) == is_resumed
         with open(run.log.path, "a") as log:
-            log.write(run.spec.env.get("LOG") or Path(run.release_folder, "log").read_text())
+            log.write(run.spec.env.get("LOG") or Path(run.work_folder, "log").read_text())
         Path(run.folder, "status.json").write_text(json.dumps({"format": 1, "pid": pid, "start": 1, "exit": None}))
-        self._runs[self._host][pid] = run
-        if Path(run.release_folder, f"crash-{self._host}").exists() or run.spec.env.get("CRASH_ON") == self._host:
+        peers = {host: each.id for host, runs in self._runs.items() for each in runs.values()}
+        self.saves.begin(_attempt(run), _first_in_line(run), Path(run.work_folder), peers)
+        self._save(run)
+        self._runs[self._host][pid], self._held[pid] = run, ExitStack()
+        for lock in locks:
+            self._held[pid].callback(os.close, os.dup(lock))
+        if Path(run.work_folder, f"crash-{self._host}").exists() or run.spec.env.get("CRASH_ON") == self._host:
             self._end(self._host, pid, exit=1)
 
     def _stop(self, selection, *_, **__):
@@ -210,10 +244,17 @@ class Simulation(World):
             if process.is_guard and process.pid != self._acting_guard:
                 del self._guards[self._host][process.pid]
         for process in targets:
+            self._save(self._runs[self._host][process.pid])
             self._end(self._host, process.pid, exit=0, stop_requested_at=time.time())
         return {**_killing.nothing_stopped(), "changed": bool(targets), "stopped_count": len(targets)}
 
+    def _save(self, run):
+        self._now += 0.01
+        clocks = {"own": self._now + _HOST_CLOCKS[run.store.host], "shared": self._now}
+        self.saves.save(_attempt(run), Path(run.work_folder), clocks)
+
     def _end(self, host, pid, **how):
+        self._held.pop(pid).close()
         now = self._now + _HOST_CLOCKS[host] + 0.001
         status = {"format": 1, "pid": pid, "start": 1, "exited_at": now, "ended_at": now, **how}
         Path(self._runs[host].pop(pid).folder, "status.json").write_text(json.dumps(status))

@@ -1,6 +1,7 @@
 """What the state machine asks of a fleet, simulated or real."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,13 +45,15 @@ class Outcome(NamedTuple):
 class World:
     """Subclasses give ``hosts``, ``play``, ``running``, ``crash``, ``reboot``, ``skew`` and ``state_dir``.
 
-    For the guards, they give ``is_guarded``, ``end_guard``, ``pass_time`` and ``settle``.
+    For the guards, they give ``is_guarded``, ``end_guard``, ``pass_time`` and ``settle``. For the files, they give
+    ``assert_no_save_is_lost``.
     """
 
     def __init__(self, source):
         self.source = source
         self.source.mkdir()
         self._code_of = {}
+        self.tally = Counter()
 
     def write(self, code, crashes_on=None, speed=100):
         """Each job has a file of its own name, so that no two share a release. With no ``speed``, it logs none."""

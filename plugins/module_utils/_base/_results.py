@@ -156,6 +156,8 @@ class Gpu(TypedDict, total=False):
 
 class Obstacles(TypedDict):
     forbidden: list[str]
+    unkept: str | None
+    """Why the files that the start will see cannot be kept."""
     gpu_holders: list[str]
     other_jobs: list[dict[str, Any]]
     namesakes: list[Namesake]

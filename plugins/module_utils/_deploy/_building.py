@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Building a release's folder from a parcel and from the release before it."""
+"""Building a release's folder from a parcel and the release before it, or from the archive."""
 
 from __future__ import annotations
 
@@ -9,15 +9,14 @@ import json
 import os
 import shutil
 import zlib
-from contextlib import nullcontext
-from typing import IO, Mapping
+from typing import IO, Any, Mapping
 
-from .._base import _umask
-from .._base._errors import OpsError, describe
+from .._base._errors import OpsError
 from .._base._file_names import locate, on_disk
-from .._base._marker import absolute
+from .._base._text import printable, some
 from .._state import _tree
-from .._state._releases import Release, stamp
+from .._state._archive import Library
+from .._state._releases import Release, stamp, storage
 from .._state._store import Store
 from .._state._tree import Tree
 
@@ -44,37 +43,44 @@ def build(folder: str, release_id: str, base: Release | None, parcel: IO[bytes],
                 sources[digest] = first_use[digest]
     except (EOFError, ValueError, zlib.error, gzip.BadGzipFile):
         raise OpsError("the code arrived incomplete or damaged: run it again") from None
+    _fill(folder, tree, sources, store)
+    return tree
+
+
+def rebuild(store: Store, name: str, folder: str) -> Tree:
+    """Fill an empty folder with a pruned release, from the archive and from the releases that are left."""
+    library = Library(store)
+    code = library.code(name)
+    sources: dict[str | None, str] = {}
+    lacking = []
+    _make_folders(folder, code.tree if code else {})
+    for path, entry in code.tree.items() if code else ():
+        digest = _tree.content_hash(entry)
+        if digest and digest not in sources:
+            sources[digest] = locate(folder, path)
+            lacking += [] if library.restore(digest, sources[digest]) else [path]
+    if lacking or not code:
+        why = f", and its archive lacks {printable(some(lacking))}" if lacking else ""
+        raise OpsError(f"release {name} is no longer on this host{why}: deploy its code again, and see deploy_keep")
+    _fill(folder, code.tree, sources, store)
+    return code.tree
+
+
+def _fill(folder: str, tree: Tree, sources: Mapping[str | None, str], store: Store) -> None:
     files = {locate(folder, path): entry for path, entry in tree.items() if entry.startswith("f:")}
     for target, entry in files.items():
         source = sources[_tree.content_hash(entry)]
         if source != target:
             shutil.copyfile(source, target)
         os.chmod(target, int(entry.split(":")[1], 8) | 0o400)
-    for path, entry in tree.items():
-        if entry.startswith(("l:", "s:")):
-            os.symlink(
-                on_disk(entry[2:]) if entry[0] == "l" else _shared_target(store, path, entry), locate(folder, path)
-            )
-    return tree
+    links = {path: on_disk(entry[2:]) for path, entry in tree.items() if entry.startswith("l:")}
+    for path, target in {**links, **storage(store, tree)}.items():
+        os.symlink(target, locate(folder, path))
 
 
-def stamps(folder: str, tree: Mapping[str, str]) -> dict[str, list[int] | None]:
-    return {path: stamp(locate(folder, path)) for path in tree}
-
-
-def storage(store: Store, tree: Mapping[str, str]) -> dict[str, str]:
-    """Where each shared path leads."""
-    return {path: _shared_target(store, path, entry) for path, entry in tree.items() if entry.startswith("s:")}
-
-
-def make_storage(store: Store, tree: Mapping[str, str]) -> None:
-    for path, target in storage(store, tree).items():
-        try:
-            if not os.path.exists(target):
-                with _umask.of_the_login() if tree[path][2:] else nullcontext():
-                    os.makedirs(target, exist_ok=True)
-        except OSError as error:
-            raise OpsError(f"deploy_shared_paths: cannot make the storage of {path}: {describe(error)}") from None
+def record(folder: str, tree: Tree, findings: Mapping[str, Any]) -> dict[str, Any]:
+    stamps = {path: stamp(locate(folder, path)) for path in tree}
+    return {"tree": tree, "stamps": stamps, "holds_output": False, **findings}
 
 
 def feign_storage(store: Store, release: Release) -> None:
@@ -83,10 +89,6 @@ def feign_storage(store: Store, release: Release) -> None:
         if not os.path.exists(target):
             os.unlink(locate(release.folder, path))
             os.mkdir(locate(release.folder, path))
-
-
-def _shared_target(store: Store, path: str, entry: str) -> str:
-    return absolute(on_disk(entry[2:])) if entry[2:] else store.path("shared", on_disk(path))
 
 
 def _make_folders(folder: str, tree: Tree) -> None:

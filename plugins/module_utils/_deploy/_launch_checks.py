@@ -4,16 +4,19 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+import os
+import tempfile
+from contextlib import ExitStack, nullcontext
 from typing import Any, Mapping
 
 from .._base._text import printable, some
 from .._run import _hints
 from .._state import _links, _releases
+from .._state._releases import Release
 from .._state._request import spec_of
 from .._state._spec import Spec
-from .._state._store import Store
-from . import _broken_files, _command_checks, _preflight
+from .._state._store import Store, write_record
+from . import _broken_files, _building, _command_checks, _preflight
 from ._code_report import CodeReport
 
 
@@ -25,10 +28,13 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     spec = _releases.spec_to_start(store, spec_of(params), params["from_run"])
     if not check:
         store.create()
-    _check_code(store, spec, params, check)
-    # A deploy before this in check mode has staged nothing.
-    with store.best_effort() if check and not _releases.ever_staged(store) else nullcontext():
-        check_launch(store, spec, store.path("releases", spec.release) if spec.release else None)
+    with ExitStack() as stack:
+        release = _release(store, spec.release, check, stack) if spec.release else None
+        if release:
+            _check_code(store, release, spec, params, check)
+        # A deploy before this in check mode has staged nothing.
+        with store.best_effort() if check and not _releases.ever_staged(store) else nullcontext():
+            check_launch(store, spec, release.folder if release else None)
     result = _preflight.survey_and_claim(store, spec, params, check)
     return {
         **result,
@@ -39,11 +45,29 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     }
 
 
-def _check_code(store: Store, spec: Spec, params: Mapping[str, Any], check: bool) -> None:
+def _release(store: Store, name: str, check: bool, stack: ExitStack) -> Release:
+    """One that has been pruned is built again."""
+    if release := Release.open(store, name):
+        return release
+    if not check:
+        stack.enter_context(store.locked())
+    draft = stack.enter_context(
+        tempfile.TemporaryDirectory(prefix=".draft-", dir=None if check else store.path("releases"))
+    )
+    folder = os.path.join(draft, name)
+    os.mkdir(folder)
+    tree = _building.rebuild(store, name, folder)
+    release = Release(folder, _building.record(folder, tree, {"interpreter": "-", "faults": {}, "imports": {}}))
+    if check:
+        _building.feign_storage(store, release)
+        return release
+    write_record(store.path("releases", f"{name}.json"), release.record)
+    os.rename(folder, store.path("releases", name))
+    return _releases.require(store, name)
+
+
+def _check_code(store: Store, release: Release, spec: Spec, params: Mapping[str, Any], check: bool) -> None:
     """The command may not be the one that the release was staged for, and files may have been edited since."""
-    release = _releases.Release.open(store, spec.release) if spec.release else None
-    if not release:
-        return
     if release.altered:
         store.warn(f"{printable(some(release.altered))} changed on the host since release {release.name} was staged")
     code = CodeReport(release.folder, release.tree, spec, release)

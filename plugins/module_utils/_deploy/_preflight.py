@@ -8,15 +8,17 @@ import itertools
 import time
 from typing import Any, Mapping, Sequence
 
-from .._base._errors import OpsError
+from .._base._errors import OpsError, describe
 from .._base._redaction import unseal
-from .._base._results import Obstacles, RunBrief, condition
+from .._base._results import LIVE, Obstacles, RunBrief, condition
+from .._base._text import printable
+from .._files import _keeping, _places, _set_aside
 from .._gpu import _cuda_probe, _gpus
 from .._process import _matching, _signals
 from .._process._processes import Process, Table
 from .._run import _arming, _hints, _readiness
 from .._shm import _shared_memory
-from .._state import _journal, _lineage, _links, _runs, _same_name_runs, _set_aside
+from .._state import _journal, _lineage, _links, _releases, _runs, _same_name_runs
 from .._state._request import resume_args_of, selection_of, spec_of
 from .._state._runs import Run
 from .._state._spec import Spec
@@ -28,20 +30,39 @@ _RECHECK_SECONDS = 5
 def survey_and_claim(store: Store, spec: Spec, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """Survey the host, and only if all is well take the job over: a pivot that cannot go on supersedes no other."""
     if check or not params["pivot"]:
-        return survey(store, spec, params, Table())
+        return _with_files(store, spec, params, survey(store, spec, params, Table()), copy=False)
     with store.locked():
-        result = survey(store, spec, params, Table())
-        owner = _journal.claim(store, params["pivot"], params["pivot_age"], True, pending=bool(result["differs"]))
+        table = Table()
+        result = survey(store, spec, params, table)
+        result["pivot"] = _journal.claim(store, params["pivot"], params["pivot_age"], True, bool(result["differs"]))
         run = _runs.current(store)
+        if run:
+            _places.note_named(run, run.processes(table))
         if run and not result["differs"] and not params.get("from_run") and _refresh(run, params, result["current"]):
             result.update(current=run.observe(run.processes(Table())), guard_changed=True)
-        return {**result, "pivot": owner}
+    return _with_files(store, spec, params, result, copy=bool(result["differs"]))
+
+
+def _with_files(
+    store: Store, spec: Spec, params: Mapping[str, Any], result: dict[str, Any], copy: bool
+) -> dict[str, Any]:
+    """Copying takes time, so it is done without the lock. Only the controller knows whether a restart is to come."""
+    release = _releases.Release.open(store, spec.release) if spec.release else None
+    start = _keeping.Start(store, release, _keeping.source_of(store, params), params["keep_gib"])
+    try:
+        start.prepare(bool(result["current"] and result["current"]["state"] in LIVE), copy)
+    except OpsError as error:
+        result["obstacles"]["unkept"] = str(error)
+    except OSError as error:
+        result["obstacles"]["unkept"] = f"the job's files cannot be kept: {printable(describe(error))}"
+    return result
 
 
 def _refresh(run: Run, params: Mapping[str, Any], seen: Mapping[str, Any]) -> bool:
     """A run that goes on takes up the settings that call for no restart. Returns whether its guard has changed."""
-    if run.resume_args != resume_args_of(params):
-        run.update(resume_args=resume_args_of(params))
+    today = {"resume_args": resume_args_of(params), "keep_gib": params["keep_gib"]}
+    if any(run.record[name] != value for name, value in today.items()):
+        run.update(**today)
     return _arming.configure(run, unseal(params["guard"]), seen)
 
 
@@ -79,8 +100,10 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     differs = _differences(run, current, processes, spec) if run and current else ["no managed run"]
     if run and run.record["out_of_time"] and params.get("from_run"):
         differs.append("the last run has reached its time limit")
+    source = None if params.get("from_run") else _keeping.source_of(store, params)
+    if run and source and params["files_of"] not in ("current", run.record["files_of"]) and source.id != run.id:
+        differs.append("the files to start from")
     if run:
-        _hints.about_output(run)
         _hints.about_namesakes(run, [] if differs else processes)  # A run that is about to go needs no warning.
     return {
         "gpus": gpus,
@@ -117,6 +140,7 @@ def _obstacles(
     forbidden = [process for process in found.targets if not _signals.permitted(process)]
     return {
         "forbidden": [f"pid {process.pid} ({process.user}: {process.command})" for process in forbidden[:5]],
+        "unkept": None,
         "gpu_holders": [holder["text"] for holder in holders if by_hand],
         "other_jobs": [holder for holder in holders if "job" in holder],
         "namesakes": _same_name_runs.find(found.table, store.job, [*found.targets, *found.supervisors]),

@@ -12,7 +12,9 @@ from contextlib import suppress
 from typing import Iterator
 
 from .._base._errors import OpsError
+from .._base._file_names import locate
 from .._base._results import ROLLBACK_DEPTH
+from .._files import _work
 from .._process._processes import Table
 from .._state import _archive, _journal, _links, _releases, _runs
 from .._state._releases import Release
@@ -25,7 +27,7 @@ _GOOD_VARIANTS = 3
 
 
 def prune(store: Store, keep: int) -> list[str]:
-    """Remove the releases past the newest ``keep`` that nothing needs and that hold nothing but what was shipped."""
+    """Remove the releases past the newest ``keep`` that nothing needs."""
     old = _releases.names(store)[keep:]
     if not old:
         return []
@@ -42,15 +44,23 @@ def prune(store: Store, keep: int) -> list[str]:
     pruned = []
     for release in filter(None, (Release.open(store, name) for name in old if name not in needed)):
         inside = (f"{release.folder}/", f"{os.path.realpath(release.folder)}/")
-        if not any(path.startswith(inside) for path in in_use) and next(release.written(), None) is None:
+        if not any(path.startswith(inside) for path in in_use):
             with store.best_effort():  # On a full disk, room matters more.
                 _archive.keep(store, release, heir)
+            _save_what_was_written(store, release)
             scrap = store.path("releases", f".scrap-{release.name}")
             os.rename(release.folder, scrap)
             os.unlink(f"{release.folder}.json")
             shutil.rmtree(scrap, ignore_errors=True)
             pruned.append(release.name)
     return pruned
+
+
+def _save_what_was_written(store: Store, release: Release) -> None:
+    folder = _releases.output_folder(store, release.name)
+    for path in list(release.written()):
+        os.makedirs(os.path.dirname(locate(folder, path)), exist_ok=True)
+        _work.move(locate(release.folder, path), locate(folder, path), replace=False)
 
 
 def clear_leftovers(store: Store) -> None:

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import base64
 import io
+import itertools
 import json
 import math
 import os
@@ -18,7 +19,6 @@ from .._base import _shapes
 from .._base._errors import OpsError, describe
 from .._base._marker import absolute
 from .._base._text import printable, size, some
-from .._process._processes import Table
 from .._state import _links, _releases, _tree
 from .._state._releases import Release
 from .._state._request import spec_of
@@ -48,7 +48,7 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         result = {"changed": False, "needs": _needs(store, offer)}
         if check:
             spec = spec._replace(release=_tree.release_id(offer["digests"]))
-            result.update(_preflight.survey(store, spec, params, Table()), changed=True, release=spec.release)
+            result.update(_preflight.survey_and_claim(store, spec, params, check), changed=True, release=spec.release)
         return {**result, "hints": store.warnings}
     with ExitStack() as stack:
         code = None
@@ -87,12 +87,10 @@ def _read_offer(text: str | None) -> dict[str, Any]:
 
 def _find(store: Store, digests: Mapping[str, str]) -> Release | None:
     for release in _releases.newest_first(store, _tree.release_id(digests)):
-        if not release.altered:
+        if release.altered:
+            store.warn(f"{printable(some(release.altered))} changed in {release.folder}, so a fresh copy is staged")
+        elif not any(release.written()):
             return release
-        store.warn(
-            f"{printable(some(release.altered))} changed on the host in release {release.name}, so a fresh copy is "
-            "staged. If the job writes there, use deploy_exclude or deploy_shared_paths."
-        )
     return None
 
 
@@ -135,7 +133,7 @@ def _install(
         draft = store.path("releases", f".draft-{os.urandom(8).hex()}")
         try:
             release, code = _assemble(store, offer, spec, params, draft)
-            folder = _links.unused_name(store.path("releases", release.name))
+            folder = store.path("releases", _unused_name(store, release.name))
             write_record(f"{folder}.json", release.record)
             os.rename(release.folder, folder)
         except OSError as error:
@@ -143,6 +141,12 @@ def _install(
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return Release(folder, release.record), code
+
+
+def _unused_name(store: Store, release_id: str) -> str:
+    names = (f"{release_id}.{number}" if number else release_id for number in itertools.count())
+    places = ((name, store.path("releases", name), _releases.output_folder(store, name)) for name in names)
+    return next(name for name, *folders in places if not any(map(os.path.lexists, folders)))
 
 
 def _assemble(
@@ -157,7 +161,7 @@ def _assemble(
         tree = _building.build(folder, name, base, parcel, store)
     code = CodeReport(folder, tree, spec, base)
     _broken_files.check(store, code, params)
-    return Release(folder, {"tree": tree, "stamps": _building.stamps(folder, tree), **code.findings}), code
+    return Release(folder, _building.record(folder, tree, code.findings)), code
 
 
 def _open_parcel(store: Store, offer: Mapping[str, Any]) -> IO[bytes]:
@@ -181,10 +185,10 @@ def _prove(
     """The user's check comes before the others, since it may build the program or install a package."""
     folder, gate = release.folder if release else None, params["check_command"]
     if release:
-        storage = _building.storage(store, release.tree).values()
+        storage = _releases.storage(store, release.tree).values()
         _links.check_spared(spec.links, [*storage, *([absolute(spec.python)] if spec.python else [])])
         if not check:
-            _building.make_storage(store, release.tree)
+            _releases.make_storage(store, release.tree)
     if gate and not check:
         _code_checks.run_gate(gate, folder or spec.folder(None), spec, params["check_timeout"])
         if release and code and code.missing:

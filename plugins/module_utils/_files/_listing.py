@@ -12,6 +12,8 @@ import stat
 from contextlib import suppress
 from typing import Iterable, Iterator, NamedTuple
 
+OURS = ".dflash-kept"
+"""Is in the name of whatever we make among a user's files."""
 MOST_ENTRIES = 50_000
 """In a folder that may hold a data set."""
 
@@ -27,6 +29,10 @@ class File(NamedTuple):
     @classmethod
     def of(cls, found: os.stat_result) -> File:
         return cls(found.st_size, found.st_mtime_ns, found.st_mode, found.st_uid)
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return self.size, self.mtime_ns
 
     @property
     def is_regular(self) -> bool:
@@ -79,4 +85,4 @@ def read(root: str, paths: Iterable[str] | None = None, limit: float = MOST_ENTR
 
 def _paths_in(root: str, prefix: str) -> Iterator[str]:
     with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
-        yield from (prefix + entry.name for entry in entries if not entry.name.startswith(".dflash-kept"))
+        yield from (prefix + entry.name for entry in entries if OURS not in entry.name)

@@ -17,7 +17,7 @@ from .._base._guard_settings import GuardSettings
 from .._base._results import BY_GUARD, FOR_RESTART, LIVE, Alarm, EndedAttempt, cause_of_crash
 from .._process import _progress
 from .._process._processes import Process, Table
-from .._run import _readiness
+from .._run import _cold_start, _readiness, _start_notes
 from .._run._waiting import ReadyWatch
 from .._state import _guard_notes
 from .._state._guard_notes import GAVE_UP, RESTARTING, WATCHING
@@ -53,6 +53,7 @@ class Guard:
         self._well_since = self._ended_at = 0.0
         self._symptoms = Symptoms(run, self.settings, self._now)
         self._periodic_checks = PeriodicChecks()
+        self._is_cold = False
         self._supervisors: list[Process] = []
         self._ready_line_is_a_peers = _is_silent(run)
 
@@ -153,6 +154,9 @@ class Guard:
         return proceed
 
     def _plan_restart(self, cause: str) -> Step:
+        if _cold_start.is_due_alone(self.run) and not self._is_cold:
+            self._is_cold = True
+            return self._start
         restarts = self.notes["restarts"]
         if restarts >= self.settings.restarts:
             return self._give_up(f"after {restarts} restart{'s' * (restarts != 1)} in a row, {cause}")
@@ -170,12 +174,12 @@ class Guard:
 
     def _start(self) -> Step:
         try:
-            self.run = _restart.start(self.run, self.settings, self._ended_at)
+            self.run = _restart.start(self.run, self.settings, self._ended_at, self._is_cold)
         except _restart.Taken as error:
             return self._give_up(str(error))
         except (OpsError, OSError) as error:
             return self._plan_restart(f"it could not start: {_reason(error)}")
-        self.notes["alarm"] = None
+        self.notes["alarm"], self._is_cold = None, False
         return functools.partial(self._await_ready, ReadyWatch(self.run, {}, self._ready_line_is_a_peers))
 
     def _await_ready(self, watch: ReadyWatch) -> Step:
@@ -191,7 +195,10 @@ class Guard:
         self.notes["phase"], self._well_since = WATCHING, self._now
         self._symptoms = Symptoms(self.run, self.settings, self._now, self._symptoms.has_progressed)
         self._periodic_checks.forget_processes()
-        self._tell("restarted", f"attempt {self.run.attempt['number']} is ready")
+        self._tell(
+            "restarted",
+            "; ".join([f"attempt {self.run.attempt['number']} is ready", *_start_notes.about_resuming(self.run)]),
+        )
         return self._watch
 
     def _after_failed_start(self, watch: ReadyWatch, cause: str) -> Step:

@@ -58,7 +58,7 @@ class PeriodicChecks:
 
 def _written_to(run: Run) -> list[str]:
     """The logs' folder, and what the links at the top of the working folder lead to, as shared paths do."""
-    folder = run.spec.folder(run.release_folder)
+    folder = run.spec.folder(run.work_folder)
     with suppress(OSError), os.scandir(folder) as entries:
         shared = [os.path.realpath(each.path) for each in entries if each.is_symlink() and each.is_dir()]
         return [run.store.path("logs"), folder, *shared]

@@ -14,9 +14,9 @@ from .._base._text import some
 from .._process import _killing, _matching, _signals
 from .._process._processes import Process, Table
 from .._process._progress import started
-from .._run import _launching, _readiness
+from .._run import _readiness, _supervising
+from .._run._job_kill import leavings
 from .._run._job_stop import Stop
-from .._shm import _shared_memory
 from .._state import _runs, _same_name_runs
 from .._state._runs import Run
 from . import _evidence
@@ -78,7 +78,7 @@ class Ending:
         run, processes = self._run, self._run.processes(Table())
         with run.store.best_effort():
             run.note_stop(self._by)
-        mapped = _shared_memory.mapped_by(processes, self._settings.shm_path)
+        mapped = leavings(processes, self._settings.shm_path)
         self._stop.state["left_by"] = {"files": [*self._mapped, *mapped]}
         if self._wants_stacks:
             self._abort_who_would_not_save(processes)
@@ -93,7 +93,7 @@ class Ending:
         _evidence.abort(self._run, [each for each in processes if each.pid in mains and not each.catches(number)])
 
 
-def start(run: Run, settings: GuardSettings, free_since: float) -> Run:
+def start(run: Run, settings: GuardSettings, free_since: float, cold: bool) -> Run:
     """Start the next attempt. ``free_since`` is when the last one ended, in seconds since the boot."""
     _prove_free(run, settings)
     with _ours(run):
@@ -103,7 +103,7 @@ def start(run: Run, settings: GuardSettings, free_since: float) -> Run:
         if copies := _matching.select(table, selection).targets:
             raise Taken(f"a copy has been started by hand: pid {copies[0].pid} ({copies[0].command})")
         _readiness.check_ports_free(run.spec.ready, table)
-        return _launching.start_again(run)
+        return _supervising.start_again(run, cold)
 
 
 def _prove_free(run: Run, settings: GuardSettings) -> list[dict[str, Any]]:

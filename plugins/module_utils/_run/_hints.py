@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import pwd
 from contextlib import suppress
@@ -25,7 +24,7 @@ def about_namesakes(run: Run, processes: Iterable[Process]) -> None:
     """A wrapper with a fixed path in it runs the old code, whatever is deployed."""
     if not run.spec.release:
         return
-    inside = os.path.realpath(run.release_folder or "") + os.sep
+    inside = os.path.realpath(run.work_folder or "") + os.sep
     paths = {path for one in processes if not one.is_supervisor for path in _programs.runs(one.argv, one.cwd)}
     scripts = [path for path in paths if path.endswith((".py", ".sh")) and "-packages/" not in path]
     outside = [path for path in scripts if os.path.isfile(path) and not os.path.realpath(path).startswith(inside)]
@@ -41,16 +40,6 @@ def about_namesakes(run: Run, processes: Iterable[Process]) -> None:
                     1000,
                 )
             )
-
-
-def about_output(run: Run) -> None:
-    release = Release.open(run.store, run.spec.release) if run.spec.release else None
-    written = [printable(path) for path in itertools.islice(release.written(), 3)] if release else []
-    if written:
-        run.store.warn(
-            f"the job wrote {some(written)} into {run.release_folder}. That release is never pruned, but the next one "
-            "starts without these: list the job's output folders in deploy_shared_paths"
-        )
 
 
 def about_gpus(run: Run, processes: Sequence[Process], nvidia_smi: str | None) -> None:

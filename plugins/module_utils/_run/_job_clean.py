@@ -1,12 +1,13 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Removing shared memory after a kill, which finishes the stop that the kill has noted."""
+"""Removing shared memory and build locks after a kill. That finishes the stop that the kill has noted."""
 
 from __future__ import annotations
 
 from contextlib import ExitStack
 from typing import Any, Mapping
 
+from .._process import _build_locks
 from .._shm import _shared_memory
 from .._state import _journal
 from .._state._store import Store
@@ -29,4 +30,7 @@ def clean(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
 def _remove(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     left_by = params["left_by"] or {}
     files, ignoring = left_by.get("files", ()), left_by.get("still_alive", ())
-    return _shared_memory.clean(params["patterns"], params["path"], files, check, ignoring)
+    if not check:
+        _build_locks.remove(entry for entry in files if "build" in entry)
+    mapped = [entry for entry in files if "build" not in entry]
+    return _shared_memory.clean(params["patterns"], params["path"], mapped, check, ignoring)

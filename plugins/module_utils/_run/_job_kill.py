@@ -9,18 +9,19 @@ from __future__ import annotations
 
 import time
 from contextlib import ExitStack
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from .._base._errors import OpsError
 from .._base._names import of_heal
 from .._base._results import BY_HEAL, BY_USER, Namesake
 from .._base._settings import DEFAULTS
-from .._process import _killing, _matching
-from .._process._processes import Table
+from .._process import _build_locks, _killing, _matching
+from .._process._processes import Process, Table
 from .._process._scope import Scope
 from .._shm import _shared_memory
 from .._state import _journal, _links, _runs, _same_name_runs
 from .._state._store import Store
+from . import _open_saves
 
 _MOST_FILES = 5000
 
@@ -38,21 +39,33 @@ def _without_notes(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     left_by = params["left_by"]
     if left_by == {}:
         targets = _matching.select(Scope().peek(), selection).targets
-        left_by = {"files": _shared_memory.mapped_by(targets, params["shm_path"])}
+        left_by = {"files": leavings(targets, params["shm_path"])}
         left_by["still_alive"] = [process.pid for process in targets if check]
+    saving = (
+        None if check or not params["jobs"] else _open_saves.await_end(_store_of(params, params["jobs"][0]), params)
+    )
+    if saving:
+        return {**saving, "left_by": left_by}
     if left_by and params["prepare_only"]:
         return {**_killing.nothing_stopped(), "done": False, "left_by": left_by}
-    result = _killing.stop(selection, policy, check, params["wait"], params["resume"])
+    result = _killing.stop(selection, policy, check, params["wait"], _open_saves.token_of_the_stop(params["resume"]))
     return {"last_line": "", **result, "left_by": left_by} if left_by else result
+
+
+def leavings(processes: Sequence[Process], shm_path: str) -> list[dict[str, Any]]:
+    """What these processes would leave behind, which only the living can tell."""
+    return [*_build_locks.held_by(processes), *_shared_memory.mapped_by(processes, shm_path)]
+
+
+def _store_of(params: Mapping[str, Any], job: str) -> Store:
+    return Store(job, params["host"] or "localhost", params["state_dir"] or DEFAULTS["job_state_dir"])
 
 
 class _Kill:
     def __init__(self, params: Mapping[str, Any], check: bool) -> None:
         self.params = params
         self.check = check
-        self.store = Store(
-            params["name"], params["host"] or "localhost", params["state_dir"] or DEFAULTS["job_state_dir"]
-        )
+        self.store = _store_of(params, params["name"])
         self.selection, self.policy = _killing.from_params(params)
         self.scope = Scope()
         self.runs = [run for run in (_runs.current(self.store.sibling(job)) for job in self.selection.jobs) if run]
@@ -66,11 +79,17 @@ class _Kill:
                 with self.store.best_effort():
                     stack.enter_context(self.store.locked())
                 self._claim()
-            token = self.params["resume"] or _journal.read(self.store)["stop"].get("token")
-            if not self.left_by:
+            token = _open_saves.token_of_the_stop(self.params["resume"]) or _journal.read(self.store)["stop"].get(
+                "token"
+            )
+            if self.left_by:
+                self._note_new_locks()
+            else:
                 self._prepare()
             if self.params["pivot"]:  # On a full disk, the claim is still an earlier play's.
                 self.left_by["owner"] = _journal.read(self.store)["pivot"]
+            if saving := None if self.check or token else _open_saves.await_end(self.store, self.params):
+                return {**saving, "left_by": self.left_by, "hints": self.store.warnings, "namesakes": self.namesakes}
             result = self._hand_over(token) if self.params["prepare_only"] else self._signal(token)
             if result["done"] and self.params["reject"] and not self.check:
                 self._restore_links()
@@ -101,7 +120,7 @@ class _Kill:
         found = _matching.select(self.scope.peek(), self.selection)
         if self.store.job in self.selection.jobs:
             self.namesakes = _same_name_runs.find(found.table, self.store.job, [*found.targets, *found.supervisors])
-        mapped = _shared_memory.mapped_by(found.targets, self.params["shm_path"])
+        mapped = leavings(found.targets, self.params["shm_path"])
         earlier = _journal.read(self.store)["stop"].get("left_by", [])
         self.left_by = {"files": [*mapped, *earlier][:_MOST_FILES]}
         if self.check:
@@ -120,6 +139,12 @@ class _Kill:
                 # A supervisor notes this itself, and only when a signal really comes.
                 if processes and not any(process.is_supervisor for process in processes):
                     run.update(stop_requested_at=time.time())
+
+    def _note_new_locks(self) -> None:
+        """A job that takes its time to exit may begin a build meanwhile."""
+        table, known = self.scope.peek(), self.left_by.setdefault("files", [])
+        held = _build_locks.held_by(process for run in self.runs for process in run.processes(table))
+        known += [lock for lock in held if lock not in known]
 
     def _hand_over(self, token: Any) -> dict[str, Any]:
         """The signals will come from a container's node."""

@@ -11,11 +11,12 @@ from typing import Any, Mapping
 from .._base import _shapes
 from .._base._errors import OpsError
 from .._base._results import LIVE, LOST_MEANS, cause_of_crash
+from .._files import _places
 from .._process._processes import Process, Table
 from .._state import _journal, _runs
 from .._state._runs import Run
 from .._state._store import Store
-from . import _arming, _hints, _readiness
+from . import _arming, _cold_start, _hints, _readiness, _start_notes
 
 _RECHECK_SECONDS = 10
 _RESUME = {"offset?": (int, _shapes.NOTHING), "met_at?": _shapes.NUMBER, "failing_since?": _shapes.NUMBER}
@@ -41,6 +42,20 @@ def play_store(store: Store, params: Mapping[str, Any]) -> Store:
 
 def wait(run: Run, params: Mapping[str, Any], check: bool = False) -> dict[str, Any]:
     """Watch a run until it is ready, fails, or the call's time is up. One that was ready is checked again."""
+    try:
+        return _watch(run, params, check)
+    except OpsError as error:
+        if check or run.record["ready_at"] or not _cold_start.is_due(run, error.details.get("run")):
+            raise
+        if params["peer_saved"]:
+            raise error.amended(lacks_a_checkpoint=True) from None
+    with run.store.locked():
+        _journal.require_owner(play_store(run.store, params), params["pivot"])
+        run = _cold_start.start(run)
+    return _watch(run, {**params, "resume": None}, check)
+
+
+def _watch(run: Run, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     watch = ReadyWatch(run, params.get("resume") or {}, params["peer_logged"])
     began = time.monotonic()
     leave = began + (math.inf if params["wait"] is None else params["wait"])
@@ -54,7 +69,7 @@ def wait(run: Run, params: Mapping[str, Any], check: bool = False) -> dict[str, 
         failure = error.amended(traceback=run.log.traceback(), tail=run.log.tail(), hints=run.store.warnings)
         _journal.require_owner(play_store(run.store, params), params["pivot"])
         raise failure.amended(run=run.observe(watch.processes)) from None
-    result = {"done": not waiting_for, "hints": run.store.warnings}
+    result = {"done": not waiting_for, "hints": run.store.warnings, "notes": _start_notes.about_resuming(run)}
     if watch.any_log_will_do:
         result["logged"] = watch.resume["offset"] is None
     if waiting_for:
@@ -64,17 +79,18 @@ def wait(run: Run, params: Mapping[str, Any], check: bool = False) -> dict[str, 
             _hints.about_namesakes(run, watch.processes)
             _hints.about_gpus(run, watch.processes, params["nvidia_smi"])
         if not check:
-            _note_ready(run, params)
+            _note_ready(run, watch.processes, params)
     return {**result, "run": run.observe(watch.processes)}
 
 
-def _note_ready(run: Run, params: Mapping[str, Any]) -> None:
+def _note_ready(run: Run, processes: list[Process], params: Mapping[str, Any]) -> None:
     journal = play_store(run.store, params)
     with run.store.locked():
         _journal.require_owner(journal, params["pivot"])
         if not run.record["ready_at"] or (params["confirm"] and not run.good):
             run.note_ready(confirm=params["confirm"])
         if params["confirm"]:
+            _places.note_named(run, processes)
             _arming.arm(run)
     if params["confirm"] and journal.exists():
         with journal.locked():

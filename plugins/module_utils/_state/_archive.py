@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What is kept of a pruned release, so that its runs can still be compared with any other.
+"""What is kept of a pruned release, so that its runs can still be compared with any other, and started again.
 
 ``archive/<release>.json`` names the parts of its tree, and ``archive/objects/<hash>`` holds each part and each text,
 compressed. A text is put there only when the release that lives on lacks it. That one hands it on in its turn, so an
@@ -113,6 +113,23 @@ class Library:
             return archived
         found = (_texts.read(path, digest) for path in self._copies(digest))
         return next((content for content in found if content != _texts.NOT_KEPT), _texts.NOT_KEPT)
+
+    def restore(self, digest: str, target: str) -> bool:
+        """Write this content to a new file, whatever its kind and size. False if nothing here has it."""
+        with open(target, "xb") as file:
+            if (archived := _get(self._store, digest)) is not None:
+                file.write(archived)
+                return True
+            for path in filter(os.path.isfile, self._copies(digest)):
+                hasher = _tree.new_hasher()
+                file.truncate(file.seek(0))
+                with open(path, "rb") as copy:
+                    while block := copy.read(_tree.BLOCK):
+                        hasher.update(block)
+                        file.write(block)
+                if hasher.hexdigest() == digest:
+                    return True
+        return False
 
     def _copies(self, digest: str) -> Iterator[str]:
         """Releases are opened only as far back as is needed."""

@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Fixed paths outside the release that follow the running one. ``links.json`` knows what each one displaced."""
+"""Fixed paths that lead to the running code. ``links.json`` knows what each one displaced."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .._base._errors import OpsError
 from .._base._file_names import on_disk
 from .._base._marker import absolute
 from .._process._processes import read_link
-from ._store import Store, point, update_record
+from ._store import WORK, Store, point, update_record
 
 _NAME = "links.json"
 
@@ -45,7 +45,7 @@ def check_spared(links: Iterable[str], needed: Iterable[str]) -> None:
             raise OpsError(f"deploy_links: {path} would displace {other}, which the job needs: link single files")
 
 
-def switch(store: Store, links: Mapping[str, str], release_folder: str | None) -> None:
+def switch(store: Store, links: Mapping[str, str], code_folder: str | None) -> None:
     """Make exactly these links. Whatever is in the way is kept, and returns when its link is no longer wanted."""
     before = _backups(store)
     backups = {path: before.get(path) for path in links}
@@ -63,15 +63,16 @@ def switch(store: Store, links: Mapping[str, str], release_folder: str | None) -
     for path, backup in displaced.items():
         with suppress(FileNotFoundError):
             os.rename(path, backup)
-            store.warn(f"{path} is now a link into the release; what was there is kept as {backup}")
+            store.warn(f"{path} is now a link to the job's code; what was there is kept as {backup}")
     for path, inside in links.items():
-        point(path, os.path.normpath(os.path.join(release_folder or "", inside)))
+        point(path, os.path.normpath(os.path.join(code_folder or "", inside)))
 
 
 def in_place(store: Store, links: Mapping[str, str], release: str | None) -> bool:
     """Whether the links lead to this code. Where hosts share a home folder, that may be another host's copy of it."""
     code = (release or "").partition(".")[0]
-    copy = re.compile(rf"{re.escape(os.path.dirname(store.folder))}/[^/]+/releases/{code}(?:\.\d+)?(?:/(.*))?")
+    own = rf"(?:{WORK}|releases/{code}(?:\.\d+)?)"
+    copy = re.compile(rf"{re.escape(os.path.dirname(store.folder))}/[^/]+/{own}(?:/(.*))?")
     found = {path: copy.fullmatch(read_link(path)) for path in links}
     return all(match and (match[1] or ".") == links[path] for path, match in found.items())
 

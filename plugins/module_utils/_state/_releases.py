@@ -6,16 +6,18 @@ from __future__ import annotations
 
 import os
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from stat import S_ISDIR
 from typing import Any, Iterator, Mapping
 
-from .._base._errors import OpsError
-from .._base._file_names import from_disk, locate
+from .._base import _umask
+from .._base._errors import OpsError, describe
+from .._base._file_names import from_disk, locate, on_disk
+from .._base._marker import absolute
 from . import _runs
 from ._spec import Spec
-from ._store import DamagedRecord, Store, read_record, update_record
+from ._store import KEPT, DamagedRecord, Store, read_record, update_record
 
 _SHAPE = {"tree": dict, "stamps": dict, "interpreter": str}
 _STAGED = "staged.json"
@@ -56,11 +58,15 @@ class Release:
         altered = set(self.altered)
         return {path: entry for path, entry in self.tree.items() if path not in altered}
 
-    def written(self) -> Iterator[str]:
-        """What a job, or a person, has added to the release or changed in it."""
+    def added(self) -> Iterator[str]:
+        """What deploy_check_command has built. In a release that ``holds_output``, also what jobs wrote there."""
         for folder in ["", *(f"{path}/" for path, entry in self.tree.items() if entry.startswith("d:"))]:
             added = (folder + name for name in self._names_in(folder) if folder + name not in self.tree)
             yield from (path for path in added if not self._is_bytecode(path))
+
+    def written(self) -> Iterator[str]:
+        """What must outlast the release: a job's output, and edits."""
+        yield from self.added() if self.record["holds_output"] else ()
         yield from (path for path in self.altered if os.path.lexists(locate(self.folder, path)))
 
     def _is_bytecode(self, path: str) -> bool:
@@ -68,11 +74,8 @@ class Release:
         return is_cache and all(map(_BYTECODE.search, self._names_in(path)))
 
     def _names_in(self, folder: str) -> list[str]:
-        """A folder that we may not list could hold anything."""
         try:
             return list(map(from_disk, os.listdir(locate(self.folder, folder))))
-        except PermissionError:
-            return ["*"]
         except (FileNotFoundError, NotADirectoryError):
             return []
 
@@ -89,6 +92,27 @@ def names(store: Store) -> list[str]:
 
 def newest_first(store: Store, prefix: str = "") -> Iterator[Release]:
     return filter(None, (Release.open(store, name) for name in names(store) if name.startswith(prefix)))
+
+
+def output_folder(store: Store, release: str) -> str:
+    """Where what was written in a release is, once that has been pruned."""
+    return store.path(KEPT, f"release-{release}")
+
+
+def storage(store: Store, tree: Mapping[str, str]) -> dict[str, str]:
+    """Where each shared path leads."""
+    shared = {path: on_disk(entry[2:]) for path, entry in tree.items() if entry.startswith("s:")}
+    return {path: absolute(to) if to else store.path("shared", on_disk(path)) for path, to in shared.items()}
+
+
+def make_storage(store: Store, tree: Mapping[str, str]) -> None:
+    for path, target in storage(store, tree).items():
+        try:
+            if not os.path.exists(target):
+                with _umask.of_the_login() if tree[path][2:] else nullcontext():
+                    os.makedirs(target, exist_ok=True)
+        except OSError as error:
+            raise OpsError(f"deploy_shared_paths: cannot make the storage of {path}: {describe(error)}") from None
 
 
 def staged(store: Store) -> dict[str, Any]:
@@ -119,6 +143,11 @@ def spec_to_start(store: Store, spec: Spec, from_run: str | None, record: Mappin
         except DamagedRecord as error:
             raise OpsError(f"{error}, so the staged release is unknown: deploy again") from None
         spec = spec._replace(release=record.get("release"), links=record.get("links", {}))
-    if spec.release and not os.path.isdir(store.path("releases", spec.release)):
-        raise OpsError(f"release {spec.release} is no longer on this host: deploy its code again, and see deploy_keep")
     return spec
+
+
+def require(store: Store, name: str) -> Release:
+    release = Release.open(store, name)
+    if release is None:
+        raise OpsError(f"release {name} is no longer on this host: deploy its code again, and see deploy_keep")
+    return release

@@ -7,10 +7,22 @@ from __future__ import annotations
 from typing import Any
 
 
+def attempt(number: int, started_at: float, log_offset: int) -> dict[str, Any]:
+    """One start of the command. A ``cold`` one gets no resume arguments. ``kept_in`` is where what it sees was kept."""
+    return {
+        "number": number,
+        "started_at": started_at,
+        "log_offset": log_offset,
+        "cold": False,
+        "sees_a_checkpoint": False,
+        "kept_in": [],
+    }
+
+
 def initial_fields(started_at: float) -> dict[str, Any]:
     return {
         "started_at": started_at,
-        "attempt": {"number": 1, "started_at": started_at, "log_offset": 0},
+        "attempt": attempt(1, started_at, 0),
         "ready_at": None,
         "first_ready_at": None,
         "good": False,
@@ -22,4 +34,6 @@ def initial_fields(started_at: float) -> dict[str, Any]:
         "guard_set_at": 0,
         "can_be_guarded": True,
         "left_journal_open": False,
+        "in_release": False,
+        "named": [],
     }

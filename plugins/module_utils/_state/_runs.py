@@ -20,7 +20,7 @@ from .._log._logs import Log
 from .._process._processes import Process, Table
 from . import _guard_notes
 from ._spec import Spec
-from ._store import DamagedRecord, Store, point, read_record, write_record
+from ._store import WORK, DamagedRecord, Store, point, read_record, write_record
 
 _SHAPE = {"started_at": float, "spec": dict, "log": str, "origin": dict, "replaced": list}
 _STATUS_SHAPE = {"pid": int, "start": int}
@@ -49,7 +49,7 @@ class Run:
 
     @property
     def attempt(self) -> dict[str, Any]:
-        """The latest start of its command. Only a guard makes more than one."""
+        """The latest start of its command. A guard makes more than one, and so does a cold start."""
         return dict(self.record["attempt"])
 
     @property
@@ -94,8 +94,20 @@ class Run:
     @property
     def as_started(self) -> Spec:
         """``spec``, and what a run gets besides when it is an earlier one started again."""
-        is_resumed = self.record["resumed"] or self.attempt["number"] > 1
-        return self.spec.resumed(self.resume_args) if is_resumed else self.spec
+        return self.spec.resumed(self.resume_args) if self.is_resumed else self.spec
+
+    @property
+    def is_resumed(self) -> bool:
+        return bool(self.record["resumed"] or self.attempt["number"] > 1) and not self.attempt["cold"]
+
+    @property
+    def is_newest(self) -> bool:
+        return names(self.store)[:1] == [self.name]
+
+    @property
+    def work_folder(self) -> str | None:
+        """Where its code is while it runs."""
+        return self.release_folder if self.record["in_release"] or not self.spec.release else self.store.path(WORK)
 
     @property
     def release_folder(self) -> str | None:

@@ -76,10 +76,10 @@ class Spec(NamedTuple):
             if value != theirs[part]
         ]
 
-    def folder(self, release_folder: str | None) -> str:
-        """The working folder. A relative one starts in the release."""
+    def folder(self, code_folder: str | None) -> str:
+        """Where the command starts."""
         chdir = self.chdir or "."
-        return absolute(chdir) if chdir.startswith(("~", "/")) else absolute(on_disk(chdir), release_folder)
+        return absolute(chdir) if chdir.startswith(("~", "/")) else absolute(on_disk(chdir), code_folder)
 
     def environment(self) -> dict[str, str]:
         env = {**session_environment(), "PYTHONUNBUFFERED": "1", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}

@@ -15,8 +15,9 @@ from .._base._errors import Kind, OpsError, describe
 from .._base._locks import take_lock
 from .._base._marker import absolute
 from .._base._names import check_job_name
-from ._upgrade import FORMAT, upgrade
+from ._upgrade import FORMAT, format_of, upgrade
 
+WORK, KEPT = "work", "kept"
 _LOCK_SECONDS = 120
 
 
@@ -48,7 +49,7 @@ def write_record(path: str, record: Mapping[str, Any]) -> None:
     draft = f"{path}.{os.getpid()}.tmp"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-            file.write(json.dumps({**record, "format": FORMAT}))
+            file.write(json.dumps({**record, "format": format_of(record)}))
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
@@ -114,14 +115,17 @@ class Store:
             return []
 
     def create(self) -> None:
-        for name, mode in (("releases", 0o755), ("runs", 0o700), ("logs", 0o700)):
-            os.makedirs(self.path(name), mode, exist_ok=True)
-        # An earlier release may have made these under a umask that let everyone write to them.
-        for folder in (os.path.dirname(self.folder), self.folder, self.path("releases"), self.path("shared")):
-            with suppress(OSError):
-                mode = os.stat(folder).st_mode
-                if mode & stat.S_IWOTH and not mode & stat.S_ISVTX:
-                    os.chmod(folder, mode & ~0o022)
+        """It is private, since the code may hold secrets, and the records do."""
+        for name in ("", "releases", "runs", "logs"):
+            os.makedirs(self.path(name), 0o700, exist_ok=True)
+        with suppress(OSError):
+            if os.stat(self.folder).st_mode & 0o077:
+                os.chmod(self.folder, 0o700)
+        # An earlier release may have made it under a umask that let everyone write to it.
+        with suppress(OSError):
+            mode = os.stat(os.path.dirname(self.folder)).st_mode
+            if mode & stat.S_IWOTH and not mode & stat.S_ISVTX:
+                os.chmod(os.path.dirname(self.folder), mode & ~0o022)
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

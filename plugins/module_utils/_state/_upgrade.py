@@ -11,9 +11,10 @@ import os
 import re
 from typing import Any, Callable, Dict, Mapping
 
+from .._base._settings import DEFAULTS
 from . import _run_record
 
-FORMAT = 1
+FORMAT = 2
 
 Record = Dict[str, Any]
 
@@ -30,7 +31,13 @@ def upgrade(record: Record, path: str) -> Record:
     return {**record, "format": FORMAT}
 
 
+def format_of(record: Mapping[str, Any]) -> int:
+    """The format to write it in. The guard of a run that 1.1.0 started reads that run's record, and knows no other."""
+    return 1 if record.get("in_release") else FORMAT
+
+
 def _complete_run(record: Record) -> Record:
+    """It ran in its release's folder, and its files stay there until that is pruned."""
     is_of_1_0_0 = "resumed" not in record
     spec = record["spec"]
     return {
@@ -38,10 +45,17 @@ def _complete_run(record: Record) -> Record:
         "restored_from": None,
         "resumed": False,
         "resume_args": [],
+        "in_release": True,
+        "files_from": record.get("restored_from"),
+        "files_of": None,
+        "line_began_at": record["started_at"],
+        "storage": [],
+        "keep_gib": DEFAULTS["job_keep_gib"],
         "guard": None,
         "can_be_guarded": not is_of_1_0_0,
         "left_journal_open": is_of_1_0_0 and record["origin"].get("by") == "rollback",
         **record,
+        "attempt": {**_run_record.attempt(1, record["started_at"], 0), **record.get("attempt", {})},
         "spec": {**spec, "ready": {"log_on": "all", **spec["ready"]}},
     }
 
@@ -54,13 +68,13 @@ def _complete_journal(record: Record) -> Record:
 
 
 def _complete_release(record: Record) -> Record:
-    """Version 1.0.0 kept only releases in which everything compiled, and checked no imports."""
-    return {"faults": {}, "imports": {}, **record}
+    """Version 1.0.0 kept only releases in which everything compiled, and checked no imports. Jobs ran in them."""
+    return {"faults": {}, "imports": {}, "holds_output": True, **record}
 
 
 def _complete_set_aside(record: Record) -> Record:
     """Version 1.0.0 did not note which runs there were."""
-    return {**record, "entries": [{"after": None, **entry} for entry in record["entries"]]}
+    return {**record, "entries": [{"after": None, "run": None, **entry} for entry in record["entries"]]}
 
 
 _STEPS: Mapping[int, Mapping[str, Callable[[Record], Record]]] = {
@@ -73,5 +87,5 @@ _STEPS: Mapping[int, Mapping[str, Callable[[Record], Record]]] = {
 }
 """For each format and kind of record, what brings it up to date, as far as the next format if there is one.
 
-Format 1 needs a step although it is today's: versions 1.0.0 and 1.1.0 both wrote it, and left fields out.
+Versions 1.0.0 and 1.1.0 both wrote format 1, the later with more fields.
 """

@@ -27,9 +27,11 @@ def kill(caller: Caller, options: Mapping[str, Any], left_by: Mapping[str, Any] 
         "left_by": left_by,
     }
     notes = _take_notes(caller, inside)
+    if notes.get("waiting_for"):  # It is saving, and is not to be signalled yet.
+        return notes
     left_by = notes.get("left_by", left_by)
     become = [connection.become.get_option("become_user")] if connection.become else []
-    on_the_node.update(users=[*options.get("users", ()), *become], resume=options.get("resume") or notes.get("resume"))
+    on_the_node.update(users=[*options.get("users", ()), *become], resume=notes.get("resume") or options.get("resume"))
     result = caller.call("proxmox_pct_kill", on_the_node)
     if result["done"] and options.get("reject") and result["container"] == "running":
         # Only a call that finds the job gone puts the links back.

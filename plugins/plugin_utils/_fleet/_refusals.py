@@ -45,6 +45,8 @@ def refuse_doomed_stop(records: Records) -> None:
         if blind and not wishes.processes_only:
             cause = f"the state of GPU {some(blind)} is unknown, as nvidia-smi gives no memory figure for it"
             raise OpsError(f"{cause}. For MIG or unified memory, set stop_gpu_processes_only", host=host)
+        if obstacles["unkept"]:
+            raise OpsError(obstacles["unkept"], host=host)
         if obstacles["forbidden"]:
             cause = f"this user may not signal {some(obstacles['forbidden'])}"
             raise OpsError(f"{cause}. Connect as its owner, or use become", host=host)

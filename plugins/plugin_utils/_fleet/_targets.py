@@ -55,7 +55,7 @@ def for_rollback(histories: Histories, wanted: str | None) -> Start:
         for position in range(1, len(changes)):
             state = _state(changes[position:])
             if len(state) == len(histories) and all(left.isdisjoint(_marks(*each)) for each in state.items()):
-                return state
+                return {host: _last_like(host, run, good) for host, run in state.items()}
     last = next(iter((changes or starts)[0].values()))["id"]
     raise OpsError(
         f"no good run before {last} differs from it on all these hosts: see {command('history')}, and "
@@ -84,6 +84,11 @@ def _named(host: str, runs: Sequence[Run], wanted: str, good: Sequence[Start]) -
         f"see {command('history')}",
         host=host,
     )
+
+
+def _last_like(host: str, run: Run, good: Sequence[Start]) -> Run:
+    """Of the runs with the same code and settings, the last has the newest files."""
+    return next(start[host] for start in good if host in start and start[host]["variant"] == run["variant"])
 
 
 def _names(run: Run) -> tuple[str, str | None]:

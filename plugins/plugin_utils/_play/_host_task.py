@@ -32,6 +32,11 @@ _PROGRESS_EVERY = 3
 _KEEP_ALIVE = "-o ServerAliveInterval=10 -o ServerAliveCountMax=3"
 
 
+def copy_seconds(options: Mapping[str, Any]) -> float:
+    """How long a call may need to keep files, at 100 MiB a second."""
+    return min(10 * float(options.get("keep_gib", 0)), 86400)
+
+
 class HostTask(Caller):
     """Under one of our playbooks there is a ``plan``. In anyone else's there is none."""
 
@@ -116,7 +121,7 @@ class HostTask(Caller):
         if "env" in spec(module) and "env" not in options:
             options = {**options, "env": self._env_to_hide()}
         try:
-            with self.reaching_host():
+            with self.reaching_host(extra_seconds=copy_seconds(options)):
                 result = super().call(module, options)
         except OpsError as error:
             if not error.kind.is_silence:

@@ -14,9 +14,11 @@ from ...module_utils._base._options import spec
 from .._fleet._records import Launch, Wait, Wave
 from .._play._host_task import FIRST_LOOK, HostTask
 from .._settings import _guard
+from ._stage import with_named_run
 
 _WATCH_EVERY = 5
 _ASK_PEERS_EVERY = 1
+_PEERS_SECONDS = 60
 _CALLED_OFF = {"changed": False, "run": None, "msg": "Another host has failed."}
 
 
@@ -27,6 +29,7 @@ def start(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     wave = _wave(task)
     options = {**options, **(wave["starts"][task.host]["notes"] if wave else {})}
     launch = task.current.launch = Launch(options["name"], options["run"])
+    options = with_named_run(task, options)
     env = {} if "from_run" in options else {"env": task.action.settings.sealed_env()}
     if env and task.plan and task.plan.trial and task.plan.trial.variant:
         env = task.action.settings.variant_options(task.plan.trial.variant)
@@ -113,21 +116,49 @@ def _take_turn(task: HostTask, launch: Launch, wait: Wait, options: Mapping[str,
 
 def _look(task: HostTask, launch: Launch, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """Hosts of a wave tell each other when a log has matched, for runs with ``launch_ready_log_on: any``."""
-    logged = f"logged in wave {task.action.value('__wave')} in {task.phase}"
+    logged = _topic(task, "logged")
     claim = {"pivot": task.record.pivot, "pivot_job": task.record.job}
     if wave := _wave(task):
         options = {**options, "confirm": wave["confirm"]}
     given = {**options, **claim, "name": launch.job, "run": launch.id, "peer_logged": task.notes.through(logged) > 0}
+    peer_saved = _has_a_peer_saved(task)
     try:
-        result = task.call(module, given)
+        result = task.call(module, {**given, "peer_saved": peer_saved is not False})
     except OpsError as error:
         task.record.run = error.details.get("run", task.record.run)
-        raise
+        if peer_saved is not None or not error.details.get("lacks_a_checkpoint"):
+            _note_start(task, {"has_saved": True, **error.details} if module == "job_start" else error.details)
+            raise
+        time.sleep(FIRST_LOOK)
+        result = {**error.details, "done": False, "waiting_for": "the other hosts to start", "last_line": ""}
+    _note_start(task, result)
     task.record.run, launch.seen_at = result["run"], time.time()
     launch.needs_a_peers_log = result.get("logged") is False
     if result.pop("logged", False):
         task.notes.note_through(logged, task.host)
     return result
+
+
+def _note_start(task: HostTask, result: dict[str, Any]) -> None:
+    launch = task.current.launch
+    if result.get("changed") or (launch and launch.started):
+        task.record.notes = list(dict.fromkeys([*task.record.notes, *result.get("notes", ())]))
+    if "has_saved" in result:
+        task.notes.note_through(_topic(task, "saved" if result.pop("has_saved") else "not saved"), task.host)
+
+
+def _has_a_peer_saved(task: HostTask) -> bool | None:
+    """A host may start cold only if no host of its wave has a checkpoint. None while some have yet to tell."""
+    wave, wait = _wave(task), task.record.wait
+    starting = len(wave["starts"]) if wave else len(task.hosts)
+    if starting == 1 or task.notes.through(_topic(task, "not saved")) >= starting:
+        return False
+    is_overdue = wait is not None and time.time() > wait.since + _PEERS_SECONDS
+    return True if is_overdue or task.notes.through(_topic(task, "saved")) else None
+
+
+def _topic(task: HostTask, what: str) -> str:
+    return f"{what} in wave {task.action.value('__wave')} in {task.phase}"
 
 
 def _origin(task: HostTask) -> dict[str, Any]:

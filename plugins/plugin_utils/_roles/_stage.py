@@ -12,13 +12,15 @@ from ...module_utils._base._results import ROLLBACK_DEPTH, TRIALS, Survey
 from ...module_utils._base._settings import SETTINGS
 from ...module_utils._base._text import some
 from .._fleet import _refusals, _targets, _timeline
-from .._play._host_task import HostTask
+from .._play._host_task import HostTask, copy_seconds
 from .._settings import _guard
 from .._shipping._delivery import ship
 
 
 def release(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
-    with task.reaching_host("the new code to be copied and checked", float(options["check_timeout"])):
+    with task.reaching_host(
+        "the new code to be copied and checked", float(options["check_timeout"]) + copy_seconds(options)
+    ):
         result = ship(task, {**options, **_secrets(task)}, task.claim)
     task.hint(*result["hints"])
     return _note_survey(task, result)
@@ -30,7 +32,7 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     settings = task.action.settings
     if task.plan and task.plan.verb.judges == "variants":
         return _check_variant(task, options, str(task.action.value("__variant")))
-    result = task.call("job_check", {**options, **_secrets(task), **task.claim()})
+    result = task.call("job_check", {**with_named_run(task, options), **_secrets(task), **task.claim()})
     if settings["deploy_src"] and not (result["release"] or "from_run" in options or task.action.check_mode):
         raise OpsError(
             f"deploy_src is set, but no release is staged here: run {command('deploy')} or {command('pivot')}"
@@ -38,6 +40,12 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     if task.plan and "unused" in result:
         _check_extra_variables(task, task.plan.verb.name, result.pop("unused"))
     return _note_survey(task, result)
+
+
+def with_named_run(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A run that the user names by its id comes back with its own files, even if it has been started again since."""
+    is_named = "from_run" in options and options["from_run"] == task.record.settings.rollback_to
+    return {**options, "files_of": options["from_run"]} if is_named else dict(options)
 
 
 def list_runs(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -56,6 +56,6 @@ def test_its_job_is_seen_stopped_and_brought_back(state, tmp_path):
     try:
         again = call("job_start", from_run=marker["run"])["run"]
         assert Path(again["log"]).read_text() == "ready loss=0.5 ['--old'] 0.1\n"
-        assert (tmp_path / "train.py").resolve().parent.name == release
+        assert (tmp_path / "train.py").resolve() == tmp_path / "dflash-ops/train/h/work/train.py"
     finally:
         call("job_stop", jobs=["train"], gpus=[])

@@ -21,7 +21,7 @@ from plugins.module_utils._base._errors import OpsError
 from plugins.module_utils._base._options import spec
 from plugins.module_utils._base._redaction import seal
 from plugins.module_utils._process._processes import Process, Table
-from plugins.module_utils._run import _launching
+from plugins.module_utils._run import _launching, _supervising
 from plugins.module_utils._state import _runs
 from plugins.module_utils._state._store import Store
 
@@ -270,13 +270,13 @@ def test_a_stop_that_was_cut_off_still_finds_the_orphans_and_their_shared_memory
 def test_a_good_run_stays_good_if_a_play_awaits_its_next_attempt(job):
     os.kill(job.start("exec sleep 600")["run"]["pid"], signal.SIGKILL)
     wait_for(lambda: not job.supervisor())
-    _launching.start_again(_runs.current(Store.of(job.naming)))
+    _supervising.start_again(_runs.current(Store.of(job.naming)), cold=False)
 
     assert job.wait(confirm=False)["run"]["good"]
 
 
 def start_by_a_guard(job):
-    _launching.start_again(_runs.current(Store.of(job.naming)))
+    _supervising.start_again(_runs.current(Store.of(job.naming)), cold=False)
 
 
 def start_by_a_play(job):
@@ -304,7 +304,7 @@ def test_a_start_waits_for_a_supervisor_that_is_exiting(job, unseen_holder, monk
 
 @pytest.mark.parametrize("start", [start_by_a_guard, start_by_a_play])
 def test_nothing_starts_while_the_lock_stays_held(job, unseen_holder, monkeypatch, start):
-    monkeypatch.setattr(_launching, "_EXIT_SECONDS", 0.1)
+    monkeypatch.setattr(_supervising, "_EXIT_SECONDS", 0.1)
     with pytest.raises(OpsError, match="a run that cannot be seen from here holds"):
         start(job)
     assert not job.supervisor()

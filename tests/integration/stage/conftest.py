@@ -10,7 +10,7 @@ import pytest
 from plugins.module_utils._base import _options
 from plugins.module_utils._deploy import _launch_checks, _staging
 from plugins.module_utils._state import _releases, _request
-from plugins.module_utils._state._store import Store, write_record
+from plugins.module_utils._state._store import Store
 from plugins.plugin_utils._shipping import _delivery, _source
 
 SPEC = _options.spec("job_check")
@@ -62,7 +62,7 @@ class Site:
         os.mkdir(folder)
         spec = _request.spec_of({**DEFAULTS, "command": "true"})._replace(release=release)
         record = {"started_at": 1.0, "spec": spec._asdict(), "log": "x.log", "origin": {}, "replaced": list(replaced)}
-        write_record(f"{folder}/run.json", {**record, "good": good})
+        Path(folder, "run.json").write_text(json.dumps({**record, "good": good, "format": 1}))
         return Path(folder, "run.json")
 
     def kept(self):

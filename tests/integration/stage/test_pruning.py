@@ -1,5 +1,6 @@
 """What pruning removes, and all that it must leave."""
 
+import json
 import os
 import subprocess
 import sys
@@ -20,30 +21,43 @@ def test_the_newest_are_kept(site):
     }
 
 
+def as_of_format_1(site, release):
+    """Jobs ran in such a release."""
+    path = site.releases / f"{release}.json"
+    record = {key: value for key, value in json.loads(path.read_text()).items() if key != "holds_output"}
+    path.write_text(json.dumps({**record, "format": 1}))
+    return site.releases / release
+
+
+def kept_of(site, release):
+    return site.releases.parent / f"kept/release-{release.name}"
+
+
 @pytest.mark.parametrize("output", ["model.pt", "pkg/deep/model.pt", "train.py", "__pycache__/notes.txt"])
-def test_a_release_with_output_stays(site, output):
+def test_what_a_job_wrote_in_a_release_outlasts_it(site, output):
     site.write("pkg/module.py")
-    path = site.releases / site.version(1) / output
-    path.parent.mkdir(exist_ok=True)
-    path.write_text("days of work")
-    site.version(2, keep=0)
-    assert path.read_text() == "days of work"
+    release = as_of_format_1(site, site.version(1))
+    (release / output).parent.mkdir(exist_ok=True)
+    (release / output).write_text("days of work")
+    assert {site.version(2, keep=0)} == site.kept()
+    assert (kept_of(site, release) / output).read_text() == "days of work"
 
 
-def test_output_in_place_of_a_shared_link_stays(site):
-    link = site.releases / site.version(1, shared={"out": ""}) / "out"
-    link.unlink()
-    link.mkdir()
-    (link / "model.pt").write_text("days of work")
+def test_output_in_place_of_a_shared_link_outlasts_the_release(site):
+    release = as_of_format_1(site, site.version(1, shared={"out": ""}))
+    (release / "out").unlink()
+    (release / "out").mkdir()
+    (release / "out/model.pt").write_text("days of work")
     site.version(2, keep=0)
-    assert (link / "model.pt").exists()
+    assert (kept_of(site, release) / "out/model.pt").exists()
 
 
 def test_bytecode_is_not_output(site):
-    old = site.version(1)
+    as_old = as_of_format_1(site, old := site.version(1))
     subprocess.run([sys.executable, "-I", "-S", "-m", "py_compile", "train.py"], cwd=site.releases / old, check=True)
     assert (site.releases / old / "__pycache__").is_dir()
     assert {site.version(2, keep=0)} == site.kept()
+    assert not kept_of(site, as_old).exists()
 
 
 def test_the_newest_run_and_the_good_ones_before_it_keep_their_releases(site):

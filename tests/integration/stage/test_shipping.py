@@ -142,10 +142,10 @@ def test_a_file_edited_on_the_host_is_kept_there_and_reaches_no_new_release(site
     with pytest.raises(OpsError, match=r"model\.py, line 1"):
         site.check(command="python3 model.py")
 
-    assert "model.py changed on the host" in stage_and_compare(site)["hints"][0]
+    assert "so a fresh copy is staged" in stage_and_compare(site)["hints"][0]
     site.version(2, keep=0)
     stage_and_compare(site)
-    assert edited.read_text() == "layers = (\n"
+    assert (site.releases.parent / f"kept/release-{edited.parent.name}/model.py").read_text() == "layers = (\n"
 
 
 def test_a_folder_removed_on_the_host_comes_back(site):

@@ -130,8 +130,8 @@ def history(*entries):
         pytest.param([history("1a", "2a+", "3a+"), history("1a", "3a+")], None, ["1", "1"], id="one of settings"),
         pytest.param([history("1a", "2b"), history("1a", "3b")], None, ["1", "1"], id="host by host"),
         pytest.param([history("1a", "2b"), history("1a", "3c")], None, ["2", "1"], id="the later of two canaries"),
-        pytest.param([history("1a", "2a"), history("1a", "2a+")], None, ["1", "1"], id="one group's settings"),
-        pytest.param([history("1a", "2b"), history("1a", "3a<")], None, ["1", "1"], id="past a resume elsewhere"),
+        pytest.param([history("1a", "2a"), history("1a", "2a+")], None, ["2", "1"], id="one group's settings"),
+        pytest.param([history("1a", "2b"), history("1a", "3a<")], None, ["1", "3"], id="past a resume elsewhere"),
         pytest.param([history("1a", "2b!", "3c"), history("1a", "2b!")], None, ["1", "1"], id="a canary after a kill"),
         pytest.param([history("1a", "2b", "3c@")], None, ["2"], id="after a switch"),
         pytest.param([history("9a", "5b", "1c")], None, ["5"], id="whatever the clocks say"),
@@ -183,10 +183,10 @@ def test_a_namesake_is_refused_only_where_nothing_tells_it_apart(ours, theirs, t
         _refusals.refuse_namesakes("train", "h", ours, [other], ["h", "peer"])
 
 
-def surveyed(used_mib=0, forbidden=(), gpu_holders=(), other_jobs=(), **settings):
+def surveyed(used_mib=0, forbidden=(), gpu_holders=(), other_jobs=(), unkept=None, **settings):
     survey = {
         "gpus": [{"index": 3, "used_mib": used_mib}],
-        "obstacles": {"forbidden": forbidden, "gpu_holders": gpu_holders, "other_jobs": other_jobs},
+        "obstacles": {"forbidden": forbidden, "gpu_holders": gpu_holders, "other_jobs": other_jobs, "unkept": unkept},
     }
     return {"h": HostRecord("train", found=survey, settings=GateSettings(**settings))}
 
@@ -196,6 +196,7 @@ def surveyed(used_mib=0, forbidden=(), gpu_holders=(), other_jobs=(), **settings
     [
         ({"used_mib": None}, "GPU 3 is unknown", {"processes_only": True}),
         ({"other_jobs": [{"job": "serve", "host": "h", "text": ""}]}, "add serve to stop_jobs", {"other_jobs": []}),
+        ({"unkept": "no room"}, "no room", {"unkept": None}),
         ({"forbidden": ["pid 7"]}, "may not signal pid 7", {"forbidden": []}),
         ({"gpu_holders": ["GPU 3: pid 7"]}, "would stay busy", {"force": True}),
         ({"gpu_holders": ["GPU 3: pid 7"]}, "would stay busy", {"hooks": {"pivot_before_stop": "x"}}),

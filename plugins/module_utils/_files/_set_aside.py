@@ -4,7 +4,7 @@
 
 ``set_aside.json`` lists each path with its reason. A path that was absent is listed too: what a later job writes
 there is not the output that the reason speaks of. ``at`` is the play's id, and ``after`` has the number of each job's
-newest run at the time.
+newest run at the time. The path of a ``run``'s own file is relative, since that run's files move.
 """
 
 from __future__ import annotations
@@ -18,13 +18,13 @@ from .._base._errors import OpsError
 from .._base._marker import absolute
 from .._base._names import new_id
 from .._process._processes import read
-from . import _journal, _runs
-from ._links import unused_name
-from ._store import Store, read_record, update_record
+from .._state import _journal, _runs
+from .._state._links import unused_name
+from .._state._store import Store, read_record, update_record
+from . import _places, _run_files
 
 _NAME = "set_aside.json"
 _NO_REASON = "listed in stop_set_aside"
-_SYSTEM_FOLDERS = ("/bin", "/boot", "/etc", "/home", "/lib", "/lib64", "/opt", "/root", "/sbin", "/tmp", "/usr", "/var")
 
 
 def apply(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
@@ -33,9 +33,12 @@ def apply(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         raise OpsError("state is returned but all of the following are missing: since")
     store = Store.of(params)
     paths = check_paths(store, params["paths"])
+    if params["state"] == "aside":
+        _warn_of_absent(store, params["paths"], params["reason"])
     if check:
         due = _due(_read(store), paths, params["reason"]) if params["state"] == "aside" else []
-        moved = [{"from": path, "to": _aside_name(path)} for path in due if os.path.lexists(path)]
+        places = [_place(store, path) for path in due]
+        moved = [{"from": path, "to": _aside_name(path)} for path in places if os.path.lexists(path)]
     else:
         store.create()
         with store.locked():
@@ -47,12 +50,13 @@ def apply(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
 
 
 def check_paths(store: Store, typed: list[str]) -> list[str]:
-    paths = list(dict.fromkeys(map(absolute, typed)))
+    """Returns the paths that these may mean. Those in the working folder stay relative."""
+    paths = list(dict.fromkeys(path for each in typed for path in _meanings(store, each)))
     if paths:
         _read(store)
-    for path in paths:
+    for path in (_place(store, each) for each in paths):
         inside = os.path.join(os.path.realpath(path), "")
-        if path in _SYSTEM_FOLDERS or any(
+        if path in _places.SYSTEM_FOLDERS or any(
             f"{os.path.realpath(own)}/".startswith(inside) for own in (store.folder, absolute("~"))
         ):
             raise OpsError(f"stop_set_aside: {path} is a system, home or state folder: name the job's output itself")
@@ -65,6 +69,40 @@ def check_paths(store: Store, typed: list[str]) -> list[str]:
     return paths
 
 
+def _meanings(store: Store, typed: str) -> list[str]:
+    """A relative path may start in the home folder or in the working folder, and there lead through a shared path."""
+    inside, run = os.path.normpath(typed), _runs.current(store)
+    if typed.startswith(("/", "~")) or inside.partition("/")[0] in (".", "..") or not (run and run.work_folder):
+        return [absolute(typed)]
+    real = os.path.realpath(os.path.join(run.work_folder, inside))
+    is_shared = any(_places.holds(place, real) for place in _places.storage_of(run))
+    return [absolute(typed), real if is_shared else inside]
+
+
+def _place(store: Store, path: str, run_id: str | None = None) -> str:
+    """Where a path is now. By default, a relative one is the newest run's."""
+    if os.path.isabs(path):
+        return path
+    run = _runs.find(store, run_id) if run_id else _runs.current(store)
+    return os.path.join(_run_files.folder_of(run) if run else store.folder, path)
+
+
+def _warn_of_absent(store: Store, typed: list[str], reason: str) -> None:
+    entries = _read(store)
+    for each in typed:
+        meanings = _meanings(store, each)
+        places = [_place(store, path) for path in meanings]
+        if _due(entries, meanings, reason) == meanings and not any(map(os.path.lexists, places)):
+            store.warn(f"stop_set_aside: nothing was set aside for {each}, as there is no {' or '.join(places)}")
+
+
+def returned(store: Store, pivot: str | None) -> list[str]:
+    """The paths that this play has brought back."""
+    entries = (store.read(_NAME, {"entries": list}) or {}).get("entries", [])
+    paths = (entry["path"] for entry in entries if entry["state"] == "returned" and entry["returned_by"] == pivot)
+    return [os.path.realpath(path) for path in paths if os.path.isabs(path)]
+
+
 def _read(store: Store) -> list[dict[str, Any]]:
     """Unlike other records this one must be sound: without it, good output would be set aside."""
     return list((read_record(store.path(_NAME), {"entries": list}) or {}).get("entries", []))
@@ -73,7 +111,8 @@ def _read(store: Store) -> list[dict[str, Any]]:
 def _due(entries: list[dict[str, Any]], paths: list[str], reason: str) -> list[str]:
     """The note beside a path counts too, as another host on the same file system may have left it."""
     done = {(entry["path"], entry["reason"]) for entry in entries if entry["state"] != "returned"}
-    return [path for path in paths if (path, reason) not in done and not _has_note(path, reason or _NO_REASON)]
+    due = (path for path in paths if (path, reason) not in done)
+    return [path for path in due if not (os.path.isabs(path) and _has_note(path, reason or _NO_REASON))]
 
 
 def _has_note(path: str, reason: str) -> bool:
@@ -87,12 +126,15 @@ def _aside_name(path: str) -> str:
 
 def _set_aside(store: Store, paths: list[str], params: Mapping[str, Any]) -> list[dict[str, str]]:
     entries = _read(store)
+    newest = _runs.current(store)
     for path in _due(entries, paths, params["reason"]):
+        place = _place(store, path)
         entries.append(
             {
                 "path": path,
                 "reason": params["reason"],
-                "to": _aside_name(path),
+                "to": path + _aside_name(place)[len(place) :],
+                "run": newest.id if newest and place != path else None,
                 "state": "planned",
                 "at": params["pivot"] or new_id(),
                 "after": {name: max(numbers.values(), default=0) for name, numbers in _run_numbers(store).items()},
@@ -105,8 +147,9 @@ def _set_aside(store: Store, paths: list[str], params: Mapping[str, Any]) -> lis
     update_record(store.path(_NAME), entries=entries)
     moved = []
     for entry in planned:
-        if not os.path.lexists(entry["to"]):
-            moved += _move_aside(store, entry["path"], entry["to"], entry["reason"] or _NO_REASON)
+        path, aside = _places_of(store, entry)
+        if not os.path.lexists(aside):
+            moved += _move_aside(store, path, aside, entry["reason"] or _NO_REASON)
         entry["state"] = "aside"
     update_record(store.path(_NAME), entries=entries)
     return moved
@@ -116,14 +159,19 @@ def _bring_back(store: Store, _paths: list[str], params: Mapping[str, Any]) -> l
     entries, moved = _read(store), []
     for entry in reversed(entries):
         if entry["state"] != "returned" and all(_is_later(store, entry, each) for each in params["since"].split(",")):
-            newer = _aside_name(entry["path"])
-            if os.path.lexists(entry["to"]):
-                moved += _move_aside(store, entry["path"], newer, "written by a run that was rolled back")
-                moved += _move_back(store, entry["to"], entry["path"])
+            path, aside = _places_of(store, entry)
+            newer = _aside_name(path)
+            if os.path.lexists(aside):
+                moved += _move_aside(store, path, newer, "written by a run that was rolled back")
+                moved += _move_back(store, aside, path)
                 entry["displaced"] = newer
             entry.update(state="returned", returned_by=params["pivot"])
             update_record(store.path(_NAME), entries=entries)
     return moved
+
+
+def _places_of(store: Store, entry: Mapping[str, Any]) -> tuple[str, str]:
+    return _place(store, entry["path"], entry["run"]), _place(store, entry["to"], entry["run"])
 
 
 def _run_numbers(store: Store) -> dict[str, dict[str, int]]:
@@ -146,8 +194,9 @@ def _undo_return(store: Store, _paths: list[str], params: Mapping[str, Any]) -> 
     for entry in entries:
         if entry["state"] == "returned" and entry["returned_by"] == params["pivot"]:
             if "displaced" in entry:
-                moved += _move_aside(store, entry["path"], entry["to"], entry["reason"] or _NO_REASON)
-                moved += _move_back(store, entry.pop("displaced"), entry["path"])
+                path, aside = _places_of(store, entry)
+                moved += _move_aside(store, path, aside, entry["reason"] or _NO_REASON)
+                moved += _move_back(store, entry.pop("displaced"), path)
             entry["state"] = "aside"
             update_record(store.path(_NAME), entries=entries)
     return moved

@@ -1,0 +1,99 @@
+# GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Putting a shared path as a run left it, so that it goes on from its own save. The present state has been kept."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Collection, Sequence
+
+from .._base._text import printable, some
+from .._process._processes import Table
+from .._state._runs import Run
+from . import _copying, _places, _saves
+from ._listing import Listing
+from ._shelf import Shelf
+
+
+def put_back(shelf: Shelf, run: Run, start: str, resumes: bool, spared: Sequence[str]) -> list[str]:
+    """Only in the folders where the run saved, and never what is at or below ``spared``. Returns notes for the user."""
+    mark, state = shelf.index["left"].get(run.id), shelf.index["starts"][start]
+    if not mark or mark["state"] == state or shelf.index["put_back"] == f"{start} {run.id}":
+        return []
+    left, now = shelf.listing(mark["state"]), _places.listing(shelf.place)
+    if left is None:
+        run.store.warn(f"{shelf.place} is not as run {run.id} left it, since {shelf.path(mark['state'])} is gone")
+        return []
+
+    def concerns_the_run(path: str) -> bool:
+        if ".set-aside-" in path or any(_places.holds(each, f"{now.root}/{path}") for each in spared):
+            return False
+        if mark["saved_in"]:
+            return any(not folder or _places.holds(folder, path) for folder in mark["saved_in"])
+        return resumes and _saves.is_checkpoint(path)  # It has none of its own, and must not take another's.
+
+    differing = list(filter(concerns_the_run, _differing(left, now)))
+    if not differing:
+        return []
+    if shelf.index["users"]:
+        run.store.warn(
+            f"{shelf.place} is in use by another run, so it was not put back. The old files are in {left.root}"
+        )
+        return []
+    notes = _exchange(shelf, run, differing, left, now, shelf.path(state))
+    shelf.index["put_back"] = f"{start} {run.id}"
+    return notes
+
+
+def _differing(left: Listing, now: Listing) -> list[str]:
+    """Where a listing was cut short, a file that it lacks is new only if it is newer than all that it has."""
+    newest = 0 if left.whole else max(file.mtime_ns for file in left.files.values())
+    added = [path for path, file in now.files.items() if path not in left.files and file.mtime_ns > newest]
+    changed = [path for path, file in left.files.items() if not _copying.is_unchanged(f"{now.root}/{path}", file)]
+    # A large file that was only linked has changed on the shelf too, as a growing log does.
+    return sorted(
+        [*added, *(path for path in changed if _copying.is_unchanged(f"{left.root}/{path}", left.files[path]))]
+    )
+
+
+def _exchange(shelf: Shelf, run: Run, paths: list[str], left: Listing, now: Listing, aside: str) -> list[str]:
+    present = [path for path in paths if os.path.lexists(f"{now.root}/{path}")]
+    open_files = {target for process in Table() for _fd, target in process.open_files()} if present else set()
+    staying = {path for path in present if not _may_move(path, now, aside, open_files)}
+    moved = [path for path in present if path not in staying]
+    for path in moved:
+        os.unlink(f"{now.root}/{path}")
+    _remove_emptied(moved, now.root, left.folders)
+    copies = shelf.copies(left)
+    for path in (path for path in paths if path in left.files and path not in staying):
+        source, target, file = f"{left.root}/{path}", f"{now.root}/{path}", left.files[path]
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        if (copies.has(path) or not _copying.link(source, target)) and file.is_regular:
+            _copying.copy(source, target, file)
+    if staying:
+        run.store.warn(
+            f"{_named(staying)} in {now.root} stays as a later run left it: it is open, another user's, or could not "
+            f"be kept. The old files are in {left.root}"
+        )
+    later = f". What was written later ({_named(moved)}) is now in {aside}" if moved else ""
+    return [f"{shelf.place} is back as run {run.id} left it{later}"] if len(staying) < len(paths) else []
+
+
+def _may_move(path: str, now: Listing, aside: str, open_files: Collection[str]) -> bool:
+    file = now.files.get(path)
+    if file is None or file.uid != os.geteuid() or f"{now.root}/{path}" in open_files:
+        return False
+    return _copying.is_unchanged(f"{aside}/{path}", file)
+
+
+def _remove_emptied(paths: list[str], root: str, staying: Collection[str]) -> None:
+    """A trainer would take an empty checkpoint-900 for its newest."""
+    parents = {path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"}
+    for folder in sorted(parents.difference(staying), reverse=True):
+        with suppress(OSError):
+            os.rmdir(f"{root}/{folder}")
+
+
+def _named(paths: Collection[str]) -> str:
+    return printable(some(sorted({path.partition("/")[0] for path in paths}), 3))
