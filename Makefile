@@ -32,7 +32,8 @@ pytest: test-tools .venv/.recipes
 
 # Every fault in every phase. `make test` runs a seeded sample.
 faults: .venv/.complete system-packages
-	DFLASH_FAULTS=all tools/run-tests $(JOBS) tests/lab/test_faults.py tests/lab/test_guard_races.py --verbose
+	DFLASH_FAULTS=all tools/run-tests $(JOBS) tests/lab/test_faults.py tests/lab/test_guard_races.py \
+		tests/integration/files/test_cuts.py --verbose
 
 # The model of going back, at length. `make test` runs about 200 simulated steps.
 model: .venv/.complete system-packages
@@ -54,7 +55,8 @@ test-tools: .venv/.complete system-packages $(HOST_PYTHONS) $(OUTER_CORES) .envs
 test-tools: .envs/openmpi/bin/mpirun .envs/awx/.complete .envs/wheels/.complete
 
 system-packages: | .venv/bin/pip
-	tools/install-packages openssh-client openssh-server lxc uidmap sudo tini iproute2 procps git locales rclone strace
+	tools/install-packages openssh-client openssh-server lxc uidmap sudo tini iproute2 procps git locales rclone strace \
+		xfsprogs
 
 .venv/bin/pip:
 	$(PYTHON) -c 'import ensurepip' 2>/dev/null || tools/install-packages python3-venv

@@ -13,14 +13,13 @@ ddp:
       loss: loss=([0-9.]+)
 
     deploy_src: "{{ playbook_dir }}/../examples/torchrun"
-    deploy_shared_paths: [checkpoints]
 
     stop_programs: [train_ddp.py]
 
     launch_command: >-
       torchrun --nnodes "$DFLASH_HOST_COUNT" --node-rank "$DFLASH_RANK"
       --master-addr "$DFLASH_FIRST_ADDR" --master-port 29500 --nproc-per-node 1 train_ddp.py
-      --checkpoints "checkpoints/$DFLASH_LABEL"
+      --checkpoints checkpoints
     launch_resume_args: --resume
     # Every rank logs this. The master port would not do: it listens before any peer has joined.
     launch_ready_log: step=\d+

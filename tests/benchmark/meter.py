@@ -25,11 +25,13 @@ class Contender:
         self.source.mkdir(exist_ok=True)
         self.laps = []
         self.memory = None
+        self.before_lap = lambda: None
         self._versions = itertools.count()
         self._version = None
 
     def lap(self, watch_memory=False):
         exits = {}
+        self.before_lap()
         if self.restarts:
             for host in self.bench.hosts if self._version else ():
                 threading.Thread(target=_await_exit, args=(self._mark(host), host.name, exits), daemon=True).start()

@@ -90,7 +90,7 @@ def test_a_run_with_no_checkpoint_yet_comes_back_cold(lab, hosts):
     said = project.run("pivot", "--forks", "1", "--", "--crash", code=3)
 
     assert "started cold, as it has no checkpoint yet" in said
-    assert all(host.pids("train.py --unsaved$") for host in machines)
+    assert all("step=300" in project.log(host) for host in machines)
     assert "running" in project.run("status")
 
 
@@ -111,7 +111,7 @@ def test_a_run_whose_release_was_pruned_comes_back(lab):
     project = Project(lab, "saver.py", **QUICK, launch_resume_args="--resume", deploy_keep=0)
     (project.folder / "weights.bin").write_bytes(bytes(1 << 20))
     code = (project.folder / "train.py").read_text()
-    for label in ("lr3", "a", "b", "c", "d"):
+    for label in ("lr3", "a", "b", "c", "d", "e"):
         (project.folder / "train.py").write_text(f"print('version {label}')\n{code}")
         project.run("pivot", "-l", label, "--", "--until", "3" if label == "lr3" else "9")
     assert not [path for path in project.state().glob("releases/*/train.py") if "lr3" in path.read_text()]

@@ -12,7 +12,7 @@ from .._base._text import printable, some
 from .._process._processes import Table
 from .._state._runs import Run
 from . import _copying, _places, _saves
-from ._listing import Listing
+from ._listing import File, Listing
 from ._shelf import Shelf
 
 
@@ -70,7 +70,7 @@ def _exchange(shelf: Shelf, run: Run, paths: list[str], left: Listing, now: List
         source, target, file = f"{left.root}/{path}", f"{now.root}/{path}", left.files[path]
         os.makedirs(os.path.dirname(target), exist_ok=True)
         if (copies.has(path) or not _copying.link(source, target)) and file.is_regular:
-            _copying.copy(source, target, file)
+            _copy_back(source, target, file, shelf.path("returning"))
     if staying:
         run.store.warn(
             f"{_named(staying)} in {now.root} stays as a later run left it: it is open, another user's, or could not "
@@ -78,6 +78,17 @@ def _exchange(shelf: Shelf, run: Run, paths: list[str], left: Listing, now: List
         )
     later = f". What was written later ({_named(moved)}) is now in {aside}" if moved else ""
     return [f"{shelf.place} is back as run {run.id} left it{later}"] if len(staying) < len(paths) else []
+
+
+def _copy_back(source: str, target: str, file: File, draft: str) -> None:
+    """By way of the shelf, if that is on the same file system, so that a cut leaves nothing among the user's files."""
+    if os.stat(os.path.dirname(draft)).st_dev != os.stat(os.path.dirname(target)).st_dev:
+        _copying.copy(source, target, file)
+        return
+    with suppress(FileNotFoundError):
+        os.unlink(draft)
+    _copying.write_copy(source, draft, file)
+    os.rename(draft, target)
 
 
 def _may_move(path: str, now: Listing, aside: str, open_files: Collection[str]) -> bool:

@@ -85,7 +85,7 @@ def copies_of(run: Run, keep_gib: float, without: Iterable[str] = ()) -> Copies:
 def replaced_by_code(run: Run, release: Release) -> list[str]:
     """Those of a run's files in whose place this release has something that the run's own did not have."""
     old = Library(run.store).code(run.spec.release) if run.spec.release else None
-    changed = [path for path, entry in release.tree.items() if not old or old.tree.get(path) != entry]
+    changed = [path for path, entry in sorted(release.tree.items()) if not old or old.tree.get(path) != entry]
     found = {path: f"{folder_of(run)}/{on_disk(path)}" for path in changed}
     return [
         path

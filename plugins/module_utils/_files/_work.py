@@ -50,7 +50,7 @@ class Work:
         self._code: dict[str, list[Any]] = (store.read(_CODE, {"code": dict}) or {}).get("code", {})
         self._touched = set((store.read(_SWITCH, {"paths": list}) or {}).get("paths", ()))
         self._intact: dict[str, str] = {}
-        self.output = list(self._look(""))
+        self.output = sorted(self._look(""))
         """What has appeared or changed. A folder stands for all that is in it."""
 
     @property

@@ -62,7 +62,7 @@ class Job:
 
     def start(self, run, command="true", **options):
         """The command runs, and the job then idles."""
-        ready = {"command": f"{command}\necho ready; exec sleep 600 #", "ready_log": "^ready"}
+        ready = {"command": f"{command}\necho; echo ready; exec sleep 600 #", "ready_log": "^ready"}
         return self.call("job_start", run=run, gpus=[], **{**ready, **options})
 
     def stop(self, **options):
@@ -118,7 +118,7 @@ def disk(tmp_path):
             subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", folder], check=True)
         else:
             image = f"{folder}.img"
-            subprocess.run(f"truncate -s {size} {image} && mkfs.{kind} -q {image}", shell=True, check=True)
+            subprocess.run(f"truncate -s {size} {image} && /sbin/mkfs.{kind} -q {image}", shell=True, check=True)
             if subprocess.run(["mount", "-o", "loop", image, folder], check=False).returncode:
                 mounted.pop()
                 pytest.skip(f"this kernel cannot mount an image of {kind}")

@@ -43,7 +43,7 @@ class Cut:
 
 
 @pytest.mark.parametrize("kind", ["killed", "full"])
-@pytest.mark.parametrize("then", ["again", "forward"])
+@pytest.mark.parametrize("then", ["again", pytest.param("forward", marks=pytest.mark.slow)])
 def test_one_rerun_finishes_a_way_back_that_was_cut(jobs, disk, monkeypatch, kind, then):
     monkeypatch.setattr(_supervising, "supervise", lambda *_: None)
     monkeypatch.setattr(_waiting, "wait", lambda *_: {"notes": []})

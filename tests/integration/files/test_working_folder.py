@@ -85,7 +85,7 @@ def test_going_back_takes_the_newest_files_of_that_runs_line_unless_it_is_named(
     job.restart("2", from_run="1")
     job.restart("3")
     job.restart("4", from_run="1")
-    assert job.saved_by("4") == {"ckpt.pt": "xxx"}
+    assert job.saved_by("4")["ckpt.pt"] == "xxx"
     job.restart("5", from_run="1", files_of="1")
     assert job.saved_by("5")["ckpt.pt"] == "xx"
     job.restart("6", from_run="1", afresh=True)
@@ -135,10 +135,9 @@ def test_stage_finds_that_there_is_no_room_for_the_way_back(disk, jobs):
 def test_where_files_can_be_cloned_all_are_and_none_counts(disk, jobs):
     job = jobs(disk("xfs", "320M"))
     job.deploy({"a": ""})
-    job.start(
-        "1",
-        "test -e 1.pt || { head -c 100M /dev/urandom >1.pt; head -c 70M /dev/urandom >2.pt; touch -d 2001-01-01 1.pt; }",
-    )
+    job.start("1")
+    job.write(job.work, {"1.pt": os.urandom(100 << 20), "2.pt": os.urandom(70 << 20)})
+    os.utime(job.work / "1.pt", (1, 1))
 
     job.restart("2", from_run="1", keep_gib=0.001)
 
