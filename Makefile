@@ -86,10 +86,11 @@ system-packages: | .venv/bin/pip
 
 # Each ansible-core runs on the newest Python that it supports.
 .envs/core-2.15/.complete: | .envs/python-3.11/bin/python3
+.envs/core-2.15/.complete: RUNNER := ansible-runner==2.4.0 # As in AWX 24.6.1.
 .envs/core-2.18/.complete .envs/core-2.22/.complete: | .envs/python-3.13/bin/python3
 .envs/core-%/.complete:
 	$| -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --no-compile 'ansible-core~=$*.0' $(CRYPTOGRAPHY)
+	$(@D)/bin/pip install --quiet --no-compile 'ansible-core~=$*.0' $(CRYPTOGRAPHY) $(RUNNER)
 	touch $@
 
 .envs/importer/.complete: requirements-importer.txt | .envs/python-3.11/bin/python3

@@ -78,8 +78,10 @@ def test_an_extension_and_compiled_code_are_built_once(tmp_path):
         }
 
     dfops("init", "localhost", "train.py")
-    with (source / "dfops.yml").open("a") as file:
-        file.write(f"    job_python: {sys.executable}\n    launch_ready_log: step=\n")
+    written = re.sub(
+        r" +stop_programs:.*\n", "", (source / "dfops.yml").read_text()
+    )  # The typed job has that name too.
+    (source / "dfops.yml").write_text(f"{written}    job_python: {sys.executable}\n    launch_ready_log: step=\n")
     try:
         dfops("pivot", "-e", "launch_ready_log=^", "-e", "launch_settle=0")
         typed = start_by_hand()

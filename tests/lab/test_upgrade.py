@@ -20,14 +20,16 @@ def settings(version, rate):
 
 
 def started_with(host):
-    """The arguments, environment and working folder of the job that runs there, but for its run's id."""
+    """The arguments, environment and files of the job that runs there, but for its run's id and its folder."""
     (pid,) = host.pids("train.py")
     environment = dict(entry.split("=", 1) for entry in host.read(f"/proc/{pid}/environ").split("\0")[:-1])
+    folder = environment.pop("DFLASH_RELEASE_DIR")
+    assert host.run(f"readlink /proc/{pid}/cwd; readlink -f linked.py").stdout.split() == [folder, f"{folder}/train.py"]
     names = [name for name in environment if name.startswith(("DFLASH_", "CUDA_")) or name in ("LR", "TOKEN")]
     return {
         "command": host.read(f"/proc/{pid}/cmdline"),
-        "folder": host.run(f"readlink /proc/{pid}/cwd").stdout,
-        "link": host.run("readlink -f linked.py").stdout,
+        "code": host.read(f"{folder}/train.py"),
+        "saved": host.read(f"{folder}/ckpt.pt"),
         **{name: environment[name] for name in names if name != "DFLASH_RUN" and not name.startswith("DFLASH_OPS_")},
     }
 
@@ -39,6 +41,8 @@ def test_an_older_versions_job_is_seen_kept_replaced_brought_back_and_stopped(la
     host, container = lab.add_host("t1", user="trainer"), lab.add_node("pve", version=8).add_container(200)
     links = {"~/linked.py": "train.py"}
     fleet = Fleet(lab, {"target": [host], "drafter": [container]}, deploy_links=links, job_gpus=1)
+    fleet.variables["launch_command"] = "test $DFLASH_RESUMED || echo $DFLASH_RUN >ckpt.pt; exec python3 train.py"
+    fleet.variables["guard_restarts"] = 1
     history_json = lab.folder / "history.json"
 
     def play(playbook, args=(), **options):
@@ -70,8 +74,10 @@ def test_an_older_versions_job_is_seen_kept_replaced_brought_back_and_stopped(la
     assert [of_hosts(status, field) for field in ("state", "run", "label")] == [{"running"}, {runs[1]}, {"label v2"}]
 
     same = play("pivot")
-    assert [counts["changed"] for counts in same.recap.values()] == [0, 0]
+    assert "nothing to change" in same.output
     assert (of_hosts(same, "run"), fleet.pids(), fleet.events()) == ({runs[1]}, pids, events)
+
+    assert [len(each.pids("guard.zip guard")) for each in fleet.hosts] == [commit == released.VERSION_1_1_0] * 2
 
     change_to("v3", "0.3")
     fleet.variables["launch_resume_args"] = "--resume"
@@ -87,6 +93,7 @@ def test_an_older_versions_job_is_seen_kept_replaced_brought_back_and_stopped(la
         added = {"DFLASH_RESUMED": "1", "DFLASH_ATTEMPT": "1"}
         resumed = [{**start, **added, "command": f"{start['command']}--resume\0"} for start in starts[version]]
         assert [started_with(each) for each in fleet.hosts] == resumed
+        assert not any("v3" in each.run(f"ls {state_of(each)}/shared/checkpoints").stdout for each in fleet.hosts)
         assert fleet.positions(version, "ready", [host])[-1] < fleet.positions(version, "start", [container])[-1]
 
     play("history")
@@ -108,4 +115,5 @@ def test_an_older_versions_job_is_seen_kept_replaced_brought_back_and_stopped(la
     assert of_hosts(play("stop"), "state") == {"stopped"}
     assert fleet.pids() == {"t1": [], "ct200": []}
     for each in fleet.hosts:
-        assert each.run(f"ls {state_of(each)}/shared/checkpoints").stdout.split() == ["v1", "v2", "v3"]
+        kept = each.run(f"find {state_of(each)}/kept -name 'v[0-9]' -printf '%f '").stdout.split()
+        assert set(kept) == {"v1", "v2", "v3"}

@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 from support import ROOT, require
@@ -25,7 +26,7 @@ def fleet_on(lab, monkeypatch, core, python):
         del machine.vars["ansible_python_interpreter"]
         machine.run(f"find /usr/bin /usr/local/bin -maxdepth 1 -name 'python3.*' ! -name python{python} -delete")
         assert machine.run("python3 --version").stdout.startswith(f"Python {python}.")
-    return Fleet(lab, {"target": [host], "drafter": [container]}, launch_command="touch stray; python3 train.py")
+    return Fleet(lab, {"target": [host], "drafter": [container]})
 
 
 @pytest.mark.parametrize(("core", "python"), PAIRS)
@@ -39,10 +40,10 @@ def test_pivot_and_both_rollbacks(lab, monkeypatch, core, python):
 
     (lab.folder / "notify.yml").write_text("- ansible.builtin.debug: {msg: notified}")
     (lab.folder / "hook.yml").write_text(f"- ansible.builtin.import_tasks: {lab.folder}/notify.yml")
-    second = fleet.succeed(version="v2", pivot_after_stop=lab.folder / "hook.yml")
+    second = fleet.succeed(version="v2", pivot_after_stop=lab.folder / "hook.yml", stop_set_aside="stray")
     assert second.output.count("msg: notified") == 2
     assert fleet.all_run("v2")
-    warned = re.findall(r"\[WARNING\]: the job wrote stray into \S*/train/(\w+)/", unwrapped(second))
+    warned = re.findall(r"\[WARNING\]: stop_set_aside: nothing .*? or \S*/train/(\w+)/", unwrapped(second))
     assert sorted(warned) == ["ct200", "t1"]
 
     fleet.ask("crash-start-v3-ct200")
@@ -55,7 +56,25 @@ def test_pivot_and_both_rollbacks(lab, monkeypatch, core, python):
     assert fleet.all_run("v1")
 
     for play in (first, second, crashed, back):
-        assert not re.search(r"DeprecationWarning|\[WARNING\]: (?!the job wrote)", unwrapped(play))
+        assert not re.search(r"DeprecationWarning|\[WARNING\]: (?!stop_set_aside)", unwrapped(play))
+
+
+def test_a_long_call_ends_under_the_runner_of_awx_24(lab):
+    """That is ansible-runner 2.4.0 on core 2.15. Only the main thread of its workers can print."""
+    runner = ROOT / ".envs/core-2.15/bin/ansible-runner"
+    require(runner.exists(), "`make test` installs it")
+    fleet = Fleet.of(lab, 1, deploy_check_command="sleep 8")
+    inventory = lab.inventory(fleet.groups, fleet.variables)
+    (lab.folder / "runner").mkdir()
+    command = [runner, "run", lab.folder / "runner", "--project-dir", ROOT, "-p", "playbooks/deploy.yml"]
+    env = {**lab.environment, "PATH": f"{runner.parent}:{lab.environment['PATH']}"}
+
+    done = subprocess.run(
+        [*command, "--inventory", inventory], env=env, capture_output=True, text=True, timeout=120, check=False
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "s, waiting for the new code to be copied and checked" in done.stdout
 
 
 def unwrapped(play):

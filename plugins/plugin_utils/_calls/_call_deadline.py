@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from contextlib import contextmanager
+from types import FrameType
 from typing import Iterator
 
 from ...module_utils._base._text import printable
@@ -21,6 +22,11 @@ _DEADLINE = 900
 
 def tell(host: str, since: float, awaited: str) -> None:
     progress(printable(f"{host}: {time.time() - since:.0f} s, waiting for {awaited}", 400))
+
+
+def _is_printing(frame: FrameType | None) -> bool:
+    """A signal's handler must not enter Ansible's display a second time."""
+    return frame is not None and (frame.f_code.co_filename.endswith("display.py") or _is_printing(frame.f_back))
 
 
 class CallDeadline:
@@ -39,12 +45,19 @@ class CallDeadline:
         since, over, seconds = time.time(), threading.Event(), int(_DEADLINE + extra_seconds)
 
         def keep_telling() -> None:
+            """Only the main thread may print: under ansible-runner 2.4.0, it holds the lock for that since its fork."""
             while not over.wait(_TELL_EVERY):
+                signal.pthread_kill(main_thread, signal.SIGURG)
+
+        def tell_now(_number: int, frame: FrameType | None) -> None:
+            if not over.is_set() and not _is_printing(frame):
                 tell(self._host, since, awaited)
 
         def give_up(*_: object) -> None:
             raise TimeoutError(f"the host gave no answer in {seconds} s")
 
+        main_thread = threading.get_ident()
+        signal.signal(signal.SIGURG, tell_now)
         teller = threading.Thread(target=keep_telling)
         teller.start()
         self._waiting = True
