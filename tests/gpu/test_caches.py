@@ -1,5 +1,6 @@
 """An edit or a rollback builds nothing again on a real GPU. With -s, it prints the times beside the typed cycle's."""
 
+import json
 import os
 import re
 import shutil
@@ -35,7 +36,7 @@ for step in range(1, 10**6):
     print(f"step={step} at={time.time()}", flush=True)
     time.sleep(0.1)
 """
-LAPS = 3
+LAPS = 5
 
 
 def first_step_at(log):
@@ -61,6 +62,8 @@ def test_an_extension_and_compiled_code_are_built_once(tmp_path):
 
     def lap(*words):
         began = dfops(*words)
+        run = json.loads(max(tmp_path.glob("dflash-ops/*/*/runs/0*/run.json")).read_text())
+        print(f"the job was started after {run['started_at'] - began:.2f} s")
         return first_step_at(next(tmp_path.glob("dflash-ops/*/*/current.log"))) - began
 
     def start_by_hand():
@@ -82,28 +85,31 @@ def test_an_extension_and_compiled_code_are_built_once(tmp_path):
         r" +stop_programs:.*\n", "", (source / "dfops.yml").read_text()
     )  # The typed job has that name too.
     (source / "dfops.yml").write_text(f"{written}    job_python: {sys.executable}\n    launch_ready_log: step=\n")
+    theirs, ours, typed = [], [], None
     try:
         dfops("pivot", "-e", "launch_ready_log=^", "-e", "launch_settle=0")
-        typed = start_by_hand()
-        try:
-            first_step_at(next(tmp_path.glob("dflash-ops/*/*/current.log")))
-            first_step_at(tmp_path / "log")
-            built, theirs, ours = builds(), [], []
-            for number in range(LAPS):
-                began = time.time()
-                (by_hand / "train.py").write_text(f"{JOB}# {number}\n")
-                end(typed)
-                time.sleep(2)
-                subprocess.run(["nvidia-smi"], stdout=subprocess.DEVNULL, check=True)
-                typed = start_by_hand()
-                theirs.append(first_step_at(tmp_path / "log") - began)
-        finally:
+        typed = start_by_hand()  # The first builds take minutes, so they run side by side.
+        first_step_at(next(tmp_path.glob("dflash-ops/*/*/current.log")))
+        first_step_at(tmp_path / "log")
+        built = builds()
+        dfops("stop")
+        for number in range(LAPS):
+            began = time.time()
+            (by_hand / "train.py").write_text(f"{JOB}# {number}\n")
             end(typed)
+            time.sleep(2)
+            subprocess.run(["nvidia-smi"], stdout=subprocess.DEVNULL, check=True)
+            typed = start_by_hand()
+            theirs.append(first_step_at(tmp_path / "log") - began)
+        end(typed)
+        dfops("resume")
         for number in range(LAPS):
             (source / "train.py").write_text(f"{JOB}# {number}\n")
             ours.append(lap("pivot"))
         back = lap("rollback")
     finally:
+        if typed and typed.returncode is None:
+            end(typed)
         dfops("stop")
 
     ratio = statistics.median(ours) / statistics.median(theirs)

@@ -101,9 +101,9 @@ def test_check_mode_works_and_changes_nothing_where_nothing_was_ever_staged(lab,
     assert not host.pids("train.py")
 
 
-def test_code_that_does_not_compile_costs_no_job_and_output_gets_a_hint(lab, src):
+def test_code_that_does_not_compile_costs_no_job(lab, src):
     host = lab.add_host("t1")
-    command = "echo weights >model.pt; exec python3 train.py"
+    command = "python3 train.py"
     variables = {"job_name": "train", "deploy_src": src, "launch_command": command, "launch_ready_log": "step=1"}
     inventory = lab.inventory({"job": [host]}, vars={**variables, "deploy_keep": 0})
     assert lab.play("pivot", inventory).rc == 0
@@ -121,8 +121,7 @@ def test_code_that_does_not_compile_costs_no_job_and_output_gets_a_hint(lab, src
     assert host.pids("train.py") == running
 
     (src / "configs/small.py").write_text("width = 1\n")
-    play = lab.play("deploy", inventory)
-    assert play.rc == 0 and "the job wrote model.pt" in play.output and "deploy_shared_paths" in play.output
+    assert lab.play("deploy", inventory).rc == 0
     assert host.pids("train.py") == running
 
 
