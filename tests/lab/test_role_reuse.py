@@ -92,7 +92,8 @@ def test_the_roles_obey_their_variables_and_register_their_results(lab):
     assert [(gpu["index"], gpu["state"]) for gpu in stop["gpus"]] == [(0, "free")]
     assert (status["state"], status["run"]["id"]) == ("running", launch["run"]["id"])
     seen = seen_by(host, launch["run"]["id"])
-    assert (seen["cwd"], seen["env"]["DFLASH_FIRST_ADDR"]) == (deploy["path"], "box.example")
+    assert (seen["cwd"], seen["env"]["DFLASH_FIRST_ADDR"]) == ("/root/dflash-ops/train/box/work", "box.example")
+    assert host.read(f"{deploy['path']}/train.py") == host.read(f"{seen['cwd']}/train.py")
     assert seen["env"]["PATH"].startswith("/opt/venv/bin:")
 
 

@@ -12,7 +12,7 @@ from .._base._errors import OpsError, describe
 from .._base._redaction import unseal
 from .._base._results import LIVE, Obstacles, RunBrief, condition
 from .._base._text import printable
-from .._files import _keeping, _places, _set_aside
+from .._files import _keeping, _places
 from .._gpu import _cuda_probe, _gpus
 from .._process import _matching, _signals
 from .._process._processes import Process, Table
@@ -84,7 +84,10 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     _refuse_shared_gpus(store, gpus, table)
     if gpus and params["cuda_probe"]:
         _cuda_probe.require_library()
-    _set_aside.check_paths(store, params["set_aside"])
+    if params["set_aside"]:
+        from .._files import _set_aside
+
+        _set_aside.check_paths(store, params["set_aside"])
     if spec.shm:
         _shared_memory.check_path(params["shm_path"])
     found = _matching.select(table, selection_of(params))

@@ -8,6 +8,7 @@ import fcntl
 import os
 import stat
 import time
+import zlib
 from contextlib import suppress
 from functools import cached_property
 from typing import Collection
@@ -15,7 +16,6 @@ from typing import Collection
 from .._base import _disk
 from .._base._errors import OpsError
 from .._base._text import printable, size
-from .._state import _tree
 from . import _saves
 from ._listing import OURS, File, Listing
 
@@ -94,7 +94,8 @@ class Copies:
         self._keep_gib, self._since = keep_gib, since
 
     def path(self, name: str) -> str:
-        return os.path.join(self.folder, _tree.digest([name, self.listing.files[name].version], 32))
+        file, checksum = self.listing.files[name], zlib.crc32(os.fsencode(name))
+        return f"{self.folder}/{file.mtime_ns}-{file.size}-{checksum:08x}"
 
     def has(self, name: str) -> bool:
         return is_unchanged(self.path(name), self.listing.files[name])

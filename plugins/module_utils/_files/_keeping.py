@@ -5,11 +5,9 @@
 from __future__ import annotations
 
 import itertools
-import math
 import os
-import time
 from contextlib import ExitStack
-from typing import Any, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 from .._base._errors import OpsError
 from .._base._names import command
@@ -18,9 +16,11 @@ from .._state import _releases, _runs
 from .._state._releases import Release
 from .._state._runs import Run
 from .._state._store import Store
-from . import _places, _putting_back, _run_files, _saves, _set_aside, _work
+from . import _places, _run_files, _saves, _work
 from ._listing import Listing
-from ._shelf import Shelf
+
+if TYPE_CHECKING:
+    from ._shelving import Shelving
 
 
 def source_of(store: Store, params: Mapping[str, Any]) -> Run | None:
@@ -68,12 +68,8 @@ class Start:
             copies.require_room()
             if copy:
                 copies.make(beside_the_job=True)
-        for shelf in self._shelves():
-            copies = shelf.copies()
-            copies.require_room()
-            if copy and copies.wanted:
-                with shelf.opened():
-                    copies.make(beside_the_job=True, durable=True)
+        if places := self._places():
+            self._shelving(places).prepare(copy)
 
     def clear_the_way(self, run_id: str, label: str, resumes: bool, pivot: str | None, stack: ExitStack) -> None:
         """Put the last run's files away, switch the code, and keep the shared paths. A rerun finishes any part."""
@@ -82,28 +78,12 @@ class Start:
         if self._release:
             work.switch_to(self._release)
             _releases.make_storage(self._store, self._release.tree)
-        for shelf in self._shelves():
-            with shelf.opened():
-                state = self._keep(shelf, run_id)
-                if shelf.place in self.storage:
-                    if source:
-                        spared = _set_aside.returned(self._store, pivot)
-                        self.notes += _putting_back.put_back(shelf, source, run_id, resumes, spared)
-                    shelf.add_user(run_id, label, source.id if source else None, time.time())
-                    self.locks.append(shelf.hold(run_id, stack))
-                    shelf.save()
+        if places := self._places():
+            shelving = self._shelving(places)
+            kept = shelving.for_a_run(run_id, label, source, resumes, pivot, stack)
+            self.locks, self.notes = shelving.locks, shelving.notes
             if source:
-                self._saw(shelf.listing(shelf.index["left"].get(source.id, {"state": state})["state"]), source)
-
-    def _keep(self, shelf: Shelf, start: str, listing: Listing | None = None) -> str:
-        """The caller has opened the shelf. A run of version 1.1.0 has not put itself among the users."""
-        last, state = self.last, shelf.keep(start, listing)
-        is_unknown = last and last.record["in_release"] and last.id not in shelf.index["left"]
-        if last and is_unknown and shelf.place in _places.storage_of(last):
-            shelf.add_user(last.id, last.spec.label, None, last.record["started_at"])
-        shelf.note_who_left(state, last.id if last else None)
-        shelf.save()
-        return state
+                self._saw(kept, source)
 
     def hand_over(self, run_folder: str, is_new_code: bool) -> None:
         """Give the new run its source's files. That is done before it is recorded, so no run has only some of them."""
@@ -115,40 +95,28 @@ class Start:
         copies = _run_files.copies_of(self._source, self._keep_gib, replaced)
         if copies.listing.files or copies.listing.folders:
             copies.hand_to(os.path.join(run_folder, _run_files.FILES))
-        self._saw(copies.listing, self._source)
+        self._saw([copies.listing], self._source)
 
     def keep_for_attempt(self, run: Run, number: int, stack: ExitStack) -> None:
         """The same run starts again, and its files stay where they are."""
-        start, own = f"{run.id}-attempt-{number}-{os.urandom(2).hex()}", _run_files.listing_of(run)
-        if own.files:
-            shelf = Shelf(run.store, own.root, self._keep_gib, 0)
-            with shelf.opened():
-                self._saw(shelf.listing(self._keep(shelf, start, own)), run)
-        for shelf in self._shelves():
-            with shelf.opened():
-                self._saw(shelf.listing(self._keep(shelf, start)), run)
-                if shelf.place in self.storage:
-                    _putting_back.put_back(shelf, run, start, bool(run.resume_args), ())
-                    shelf.add_user(run.id, run.spec.label, None, run.record["started_at"])
-                    self.locks.append(shelf.hold(run.id, stack))
-                    shelf.save()
+        shelving = self._shelving(self._places())
+        self._saw(shelving.for_an_attempt(run, number, _run_files.listing_of(run), stack), run)
+        self.locks = shelving.locks
 
-    def _saw(self, kept: Listing | None, run: Run) -> None:
-        own = (
-            [path for path, file in kept.files.items() if file.written_at >= run.record["line_began_at"]]
-            if kept
-            else []
-        )
-        if kept and own:
-            self.seen["kept_in"].append(kept.root)
-            self.seen["sees_a_checkpoint"] |= any(map(_saves.is_checkpoint, own))
+    def _saw(self, kept: Sequence[Listing], run: Run) -> None:
+        for listing in kept:
+            if own := [path for path, file in listing.files.items() if file.written_at >= run.record["line_began_at"]]:
+                self.seen["kept_in"].append(listing.root)
+                self.seen["sees_a_checkpoint"] |= any(map(_saves.is_checkpoint, own))
 
-    def _shelves(self) -> Iterator[Shelf]:
-        """The folders elsewhere are those of the last run, and of the one that comes back."""
-        since = self.last.record["started_at"] if self.last else math.inf
-        elsewhere = _places.written_elsewhere(self.last, self.storage) if self.last else []
-        if self._source and not (self.last and self._source.id == self.last.id):
-            elsewhere += _places.written_elsewhere(self._source, [*self.storage, *elsewhere])
-        for place in (*self.storage, *elsewhere):
-            if os.path.exists(place) and not os.statvfs(place).f_flag & os.ST_RDONLY:
-                yield Shelf(self._store, place, self._keep_gib, since)
+    def _places(self) -> list[str]:
+        """The shared paths, and the folders elsewhere of the last run and of the one that comes back."""
+        found = list(self.storage)
+        for run in {run.id: run for run in (self.last, self._source) if run}.values():
+            found += _places.written_elsewhere(run, found)
+        return found
+
+    def _shelving(self, places: Sequence[str]) -> Shelving:
+        from ._shelving import Shelving  # Many jobs have no such place, and each import keeps the GPUs idle.
+
+        return Shelving(self._store, self.last, places, self.storage, self._keep_gib)

@@ -17,7 +17,6 @@ from .._base._file_names import on_disk
 from .._base._results import RunFiles
 from .._base._text import printable, some
 from .._state import _runs
-from .._state._archive import Library
 from .._state._releases import Release, output_folder
 from .._state._runs import Run
 from .._state._store import KEPT, Store, write_record
@@ -84,6 +83,8 @@ def copies_of(run: Run, keep_gib: float, without: Iterable[str] = ()) -> Copies:
 
 def replaced_by_code(run: Run, release: Release) -> list[str]:
     """Those of a run's files in whose place this release has something that the run's own did not have."""
+    from .._state._archive import Library  # For --from alone.
+
     old = Library(run.store).code(run.spec.release) if run.spec.release else None
     changed = [path for path, entry in sorted(release.tree.items()) if not old or old.tree.get(path) != entry]
     found = {path: f"{folder_of(run)}/{on_disk(path)}" for path in changed}

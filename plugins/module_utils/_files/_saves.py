@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterator, Mapping
+from typing import TYPE_CHECKING, Iterator, Mapping
 
-from ._listing import File
+if TYPE_CHECKING:
+    from ._listing import File
 
 SMALL_BYTES = 1 << 20
 _MOST_SMALL = 10_000

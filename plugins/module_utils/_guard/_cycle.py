@@ -17,7 +17,7 @@ from .._base._guard_settings import GuardSettings
 from .._base._results import BY_GUARD, FOR_RESTART, LIVE, Alarm, EndedAttempt, cause_of_crash
 from .._process import _progress
 from .._process._processes import Process, Table
-from .._run import _cold_start, _readiness, _start_notes
+from .._run import _cold_start, _hints, _readiness
 from .._run._waiting import ReadyWatch
 from .._state import _guard_notes
 from .._state._guard_notes import GAVE_UP, RESTARTING, WATCHING
@@ -197,7 +197,7 @@ class Guard:
         self._periodic_checks.forget_processes()
         self._tell(
             "restarted",
-            "; ".join([f"attempt {self.run.attempt['number']} is ready", *_start_notes.about_resuming(self.run)]),
+            "; ".join([f"attempt {self.run.attempt['number']} is ready", *_hints.about_resuming(self.run)]),
         )
         return self._watch
 

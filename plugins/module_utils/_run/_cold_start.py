@@ -12,14 +12,12 @@ import re
 from typing import Any, Mapping
 
 from .._log._peer_errors import is_echo
-from .._process import _killing
-from .._process._escalation import Policy
 from .._process._matching import Selection
 from .._state._runs import Run
 from . import _supervising
 
 _MISSING = r"(?i)no such file|not ?found|(?:not|n't|unable to) (?:exist|find)|\bno .{0,20}(?:checkpoint|ckpt)"
-_REMAINS = Policy("TERM", grace=5, timeout=120)
+_GRACE_OF_REMAINS = 5
 
 
 def is_due(run: Run, seen: Mapping[str, Any] | None) -> bool:
@@ -39,8 +37,13 @@ def is_due_alone(run: Run) -> bool:
 
 def start(run: Run) -> Run:
     """The caller holds the store's lock."""
+    from .._process import _escalation, _killing  # Every start asks whether this is due, and few get here.
+
     store = run.store
-    _killing.stop(Selection(jobs=[store.job], host=store.host, state_dir=store.state_dir), _REMAINS)
+    _killing.stop(
+        Selection(jobs=[store.job], host=store.host, state_dir=store.state_dir),
+        _escalation.Policy(grace=_GRACE_OF_REMAINS),
+    )
     return _supervising.start_again(run, cold=True)
 
 

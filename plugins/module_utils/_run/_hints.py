@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Warnings about set-ups that work today and hurt later."""
+"""Warnings about a run that works, but perhaps not as the user thinks."""
 
 from __future__ import annotations
 
@@ -40,6 +40,16 @@ def about_namesakes(run: Run, processes: Iterable[Process]) -> None:
                     1000,
                 )
             )
+
+
+def about_resuming(run: Run) -> list[str]:
+    kept_in = run.attempt["kept_in"]
+    files = printable(f"Its files are kept in {some(kept_in)}", 2000) if kept_in else "It has no files to keep"
+    if run.attempt["cold"]:
+        return [f"started cold, as it has no checkpoint yet and crashed with launch_resume_args. {files}"]
+    if run.is_resumed and not run.resume_args:
+        return [f"it was given no resume arguments (launch_resume_args), so it may begin anew. {files}"]
+    return []
 
 
 def about_gpus(run: Run, processes: Sequence[Process], nvidia_smi: str | None) -> None:

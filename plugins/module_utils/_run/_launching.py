@@ -15,7 +15,7 @@ from .._base._names import command, new_id
 from .._base._redaction import unseal
 from .._base._results import LIVE
 from .._base._text import some
-from .._files import _copying, _keeping, _run_files
+from .._files import _copying, _keeping, _moved_files, _run_files
 from .._process import _matching
 from .._process._processes import Table
 from .._state import _journal, _lineage, _links, _releases, _run_record, _runs
@@ -23,7 +23,7 @@ from .._state._request import resume_args_of, selection_of, spec_of
 from .._state._runs import Run
 from .._state._spec import Spec
 from .._state._store import Store, write_record
-from . import _arming, _cold_start, _readiness, _start_notes, _supervising, _waiting
+from . import _arming, _cold_start, _readiness, _supervising, _waiting
 
 
 def start(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
@@ -107,7 +107,7 @@ def _launch(store: Store, spec: Spec, params: Mapping[str, Any]) -> tuple[Run, l
         _links.switch(store, spec.links, run.work_folder)
         _supervising.supervise(run, [lock, *files.locks])
     with store.best_effort():
-        files.notes += _start_notes.about_the_last_run(files.last, run) if files.last else []
+        files.notes += _moved_files.notes_on(files.last, run) if files.last else []
     return run, files.notes
 
 

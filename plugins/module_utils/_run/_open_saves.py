@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from typing import Any, Iterator, Mapping
 
-from .._files import _places, _run_files, _saves
+from .._files import _saves
 from .._process import _killing, _signal_targets, _signals
 from .._process._processes import Process, Table, read
 from .._state import _runs
@@ -72,6 +72,8 @@ def _without_a_handler(run: Run, table: Table, signum: int) -> list[Process]:
 
 def _has_just_saved(run: Run) -> bool:
     """It may be between two files of one save."""
+    from .._files import _places, _run_files  # Most stops do not get here.
+
     elsewhere = (
         _places.listing(place, _MOST_LOOKED_AT) for place in (*_places.storage_of(run), *_places.named(run, ()))
     )

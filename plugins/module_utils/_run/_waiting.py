@@ -16,7 +16,7 @@ from .._process._processes import Process, Table
 from .._state import _journal, _runs
 from .._state._runs import Run
 from .._state._store import Store
-from . import _arming, _cold_start, _hints, _readiness, _start_notes
+from . import _arming, _hints, _readiness
 
 _RECHECK_SECONDS = 10
 _RESUME = {"offset?": (int, _shapes.NOTHING), "met_at?": _shapes.NUMBER, "failing_since?": _shapes.NUMBER}
@@ -45,6 +45,8 @@ def wait(run: Run, params: Mapping[str, Any], check: bool = False) -> dict[str, 
     try:
         return _watch(run, params, check)
     except OpsError as error:
+        from . import _cold_start  # It loads all that a start needs.
+
         if check or run.record["ready_at"] or not _cold_start.is_due(run, error.details.get("run")):
             raise
         if params["peer_saved"]:
@@ -69,7 +71,7 @@ def _watch(run: Run, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         failure = error.amended(traceback=run.log.traceback(), tail=run.log.tail(), hints=run.store.warnings)
         _journal.require_owner(play_store(run.store, params), params["pivot"])
         raise failure.amended(run=run.observe(watch.processes)) from None
-    result = {"done": not waiting_for, "hints": run.store.warnings, "notes": _start_notes.about_resuming(run)}
+    result = {"done": not waiting_for, "hints": run.store.warnings, "notes": _hints.about_resuming(run)}
     if watch.any_log_will_do:
         result["logged"] = watch.resume["offset"] is None
     if waiting_for:

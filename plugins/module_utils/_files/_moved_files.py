@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What a user must know of a start: where files went, and whether the job goes on or begins anew."""
+"""What a user is told of the files that a start has moved away."""
 
 from __future__ import annotations
 
@@ -9,27 +9,17 @@ import os
 import shlex
 
 from .._base._text import printable, size, some
-from .._files import _run_files
-from .._files._listing import Listing
 from .._state import _runs
 from .._state._runs import Run
+from . import _run_files
+from ._listing import Listing
 
 _DOWNLOAD_BYTES = 16 << 20
 _SAMPLE_BYTES = 64 << 10
 _MOST_COMPARED = 20
 
 
-def about_resuming(run: Run) -> list[str]:
-    kept_in = run.attempt["kept_in"]
-    files = printable(f"Its files are kept in {some(kept_in)}", 2000) if kept_in else "It has no files to keep"
-    if run.attempt["cold"]:
-        return [f"started cold, as it has no checkpoint yet and crashed with launch_resume_args. {files}"]
-    if run.is_resumed and not run.resume_args:
-        return [f"it was given no resume arguments (launch_resume_args), so it may begin anew. {files}"]
-    return []
-
-
-def about_the_last_run(last: Run, run: Run) -> list[str]:
+def notes_on(last: Run, run: Run) -> list[str]:
     """This also counts its files, which would have kept the GPUs idle before the start."""
     found = _run_files.settle(last, run.record["keep_gib"])
     if not found.files or run.record["files_from"] == last.id:
