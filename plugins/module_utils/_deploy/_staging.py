@@ -23,7 +23,7 @@ from .._state import _links, _releases, _tree
 from .._state._releases import Release
 from .._state._request import spec_of
 from .._state._spec import Spec
-from .._state._store import Store, write_record
+from .._state._store import WORK, Store, write_record
 from . import _broken_files, _building, _code_checks, _launch_checks, _preflight, _pruning
 from ._code_report import CodeReport
 
@@ -98,7 +98,8 @@ def _make_room(store: Store, offer: Mapping[str, Any], check: bool) -> None:
     if not check:
         with store.locked():
             _pruning.clear_leftovers(store)
-    _check_space(store.folder, offer["bytes"] + _SPARE_BYTES)
+    copies = 1 if os.path.isdir(store.path(WORK)) else 2  # The first start fills the working folder.
+    _check_space(store.folder, copies * offer["bytes"] + _SPARE_BYTES)
 
 
 def _needs(store: Store, offer: Mapping[str, Any]) -> dict[str, Any]:

@@ -94,7 +94,8 @@ class Shelf:
     def _add(self, start: str, copies: Copies) -> str:
         self.index["count"] += 1
         name, found = f"{self.index['count']:04d}-before-{start}", copies.listing
-        _copying.remove_folder(self.path("draft"))
+        for unfinished in ("draft", name):
+            _copying.remove_folder(self.path(unfinished))
         copies.keep_in(self.path("draft"))
         write_record(self.path(f"{name}.json"), {"files": found.files, "folders": found.folders, "whole": found.whole})
         os.rename(self.path("draft"), self.path(name))
