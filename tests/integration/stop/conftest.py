@@ -93,7 +93,7 @@ class Yard:
                 **options,
             )
             argv = ["bash", "-o", "pipefail", "-c", command]
-            orders = {"argv": argv, "env": env, "cwd": str(self.folder), "lock": lock.fileno()}
+            orders = {"argv": argv, "env": env, "cwd": str(self.folder), "locks": [lock.fileno()]}
         with supervisor.stdin as pipe:
             pipe.write(json.dumps(orders).encode())
         supervisor.status = run / "status.json"
