@@ -52,22 +52,32 @@ dflash_awx_questions:
     <<: *question
     variable: trial_metric
     question_name: Metric
-    question_description: The name in job_metrics to judge by.
+    question_description: As the log names it, or speed. With none, the trial lists them and stops nothing.
   - &goal
     <<: *question
     variable: trial_goal
     question_name: Goal
-    question_description: higher or lower, whichever is better for that metric.
+    question_description: higher or lower, whichever is better. It may be blank for a loss, a rate or a duration.
+  - &by
+    <<: *question
+    variable: trial_by
+    question_name: What to compare
+    question_description: window, final or best. Blank keeps the inventory's value, by default window.
+  - &repeats
+    <<: *question
+    variable: trial_repeats
+    question_name: More runs, at most
+    question_description: Until the verdict is clear. Blank keeps the inventory's value, by default 6.
   - &warmup
     <<: *question
     variable: trial_warmup
     question_name: Warm-up
-    question_description: How many values to skip. Blank keeps the inventory's value, by default 10.
+    question_description: How many steps to skip. Blank keeps the inventory's value, by default 10.
   - &samples
     <<: *question
     variable: trial_samples
     question_name: Samples
-    question_description: How many values to compare. Blank keeps the inventory's value, by default 50.
+    question_description: How many steps to compare. Blank keeps the inventory's value, by default 50.
   - &timeout
     <<: *question
     variable: trial_timeout
@@ -77,7 +87,7 @@ dflash_awx_questions:
     <<: *question
     variable: trial_tolerance
     question_name: Tolerance
-    question_description: The percent that still counts as the same. Blank keeps the inventory's value, by default 5.
+    question_description: The percent that counts as the same however clear it is. By default only the noise counts.
   - &baseline
     <<: *question
     variable: trial_baseline
@@ -168,6 +178,8 @@ controller_templates:
         - *environment
         - *metric
         - *goal
+        - *by
+        - *repeats
         - *keep
         - *baseline
         - *warmup
@@ -193,6 +205,8 @@ controller_templates:
           question_description: "Such as {small: {args: --batch 32}, fast: {env: {LR: 0.1} } }. Put no secret here."
         - *metric
         - *goal
+        - *by
+        - *repeats
         - *keep
         - *baseline
         - *warmup
@@ -350,7 +364,7 @@ controller_templates:
         - <<: *question
           variable: wait_for_step
           question_name: Step
-          question_description: It needs job_step in the inventory.
+          question_description: As the log counts it.
         - <<: *question
           variable: wait_for_seconds
           question_name: Run time

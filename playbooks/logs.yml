@@ -16,6 +16,7 @@
         state_dir: "{{ __job.job_state_dir | string }}"
         run: "{{ __job.logs_run | default('current', true) | string }}"
         lines: "{{ __job.logs_lines }}"
+        grep: "{{ __job.logs_grep | string }}"
         board: "{{ __job.board }}"
       when: __job.has_job
 
@@ -26,6 +27,7 @@
           name: "{{ __job.job_name | string }}"
           state_dir: "{{ __job.job_state_dir | string }}"
           lines: "{{ __job.logs_lines }}"
+          grep: "{{ __job.logs_grep | string }}"
         board: "{{ __job.board }}"
       when: __job.has_job and __job.logs_follow
 

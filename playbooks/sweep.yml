@@ -15,7 +15,7 @@
       ansible.builtin.import_tasks: tasks/baseline.yml
 
     - name: Decide which variants to measure
-      dflash.ops.fleet_gate: {decides: sweep}
+      dflash.ops.fleet_gate: {decides: trial}
       run_once: true
       register: __sweep
 
@@ -24,10 +24,13 @@
       loop: "{{ __sweep.variants }}"
       loop_control: {loop_var: __variant}
 
-    - name: Try each of them
-      ansible.builtin.include_tasks: tasks/try_variant.yml
-      loop: "{{ __sweep.variants }}"
-      loop_control: {loop_var: __variant}
+    - name: Measure each of them, after the baseline if that has too few values
+      ansible.builtin.include_tasks: tasks/try_run.yml
+      loop: "{{ range(__sweep.runs) | list }}"
+      loop_control: {loop_var: __run}
+
+    - name: Repeat the best or the baseline until the verdict is clear
+      ansible.builtin.import_tasks: tasks/repeat.yml
 
     - name: Choose the winner
       dflash.ops.fleet_gate: {decides: winner, opens: Stop}
@@ -37,19 +40,11 @@
     - name: Stop, unless the winner still runs
       ansible.builtin.import_tasks: tasks/stop_phase.yml
 
-    - name: Launch the winner
+    - name: Launch the winner, unless it has finished
       ansible.builtin.import_tasks: tasks/launch_phase.yml
 
-    - name: End the sweep
-      dflash.ops.fleet_gate: {decides: end_of_sweep}
-      run_once: true
-      register: __next
-
-    - name: Leave nothing for a rerun to skip
-      ansible.builtin.import_tasks: tasks/note_verdict.yml
-
-    - name: Confirm what is kept
-      ansible.builtin.import_tasks: tasks/confirm.yml
+    - name: Give the verdicts, and confirm what is kept
+      ansible.builtin.import_tasks: tasks/verdict.yml
 
     - name: Report, after bringing back what ran before unless the new run is kept
       ansible.builtin.import_tasks: tasks/finish.yml

@@ -15,21 +15,20 @@
       ansible.builtin.import_tasks: tasks/baseline.yml
 
     - name: Decide whether the trial can begin
-      dflash.ops.fleet_gate: {decides: trial, opens: Stop}
+      dflash.ops.fleet_gate: {decides: trial}
       run_once: true
-      register: __next
+      register: __trial
 
-    - name: Stop
-      ansible.builtin.import_tasks: tasks/stop_phase.yml
+    - name: Measure the change, after the baseline if that has too few values
+      ansible.builtin.include_tasks: tasks/try_run.yml
+      loop: "{{ range(__trial.runs) | list }}"
+      loop_control: {loop_var: __run}
 
-    - name: Launch
-      ansible.builtin.import_tasks: tasks/launch_phase.yml
+    - name: Repeat either side until the verdict is clear
+      ansible.builtin.import_tasks: tasks/repeat.yml
 
-    - name: Measure and judge
-      ansible.builtin.import_tasks: tasks/judge.yml
-
-    - name: Confirm what is kept
-      ansible.builtin.import_tasks: tasks/confirm.yml
+    - name: Give the verdict, and confirm what is kept
+      ansible.builtin.import_tasks: tasks/verdict.yml
 
     - name: Report, after bringing back what ran before unless the new run is kept
       ansible.builtin.import_tasks: tasks/finish.yml

@@ -6,6 +6,8 @@
       name: "{{ __job.job_name | string }}"
       state_dir: "{{ __job.job_state_dir | string }}"
       metric: "{{ __job.trial_metric | string }}"
+      by: "{{ __job.trial_by }}"
+      nan_window: "{{ __job.guard_window }}"
       metrics: "{{ __job.job_metrics }}"
       step: "{{ __job.job_step | string }}"
       warmup: "{{ __job.trial_warmup }}"

@@ -145,6 +145,25 @@ runs:
       description: What a trial found, or null.
       type: str
       version_added: 1.1.0
+    comparison:
+      description: What the verdict rests on, or null. It has C(metric), C(value), C(against), C(baseline) and
+        C(within_noise).
+      type: dict
+      version_added: 2.0.0
+    resumed:
+      description: Whether it went on from an earlier run's files, and so did not begin at the start.
+      type: bool
+      version_added: 2.0.0
+    step:
+      description: The last step in its log, or null.
+      returned: with C(metrics)
+      type: int
+      version_added: 2.0.0
+    names_cut:
+      description: Whether its log has more than 100 names, so that some metrics are left out.
+      returned: with C(metrics)
+      type: bool
+      version_added: 2.0.0
     setup:
       description: Like C(variant), but whatever the label.
       type: int
@@ -166,15 +185,28 @@ runs:
       returned: with O(lines)
       type: list
       elements: str
+    tail_times:
+      description: When each of those lines was written, to about a second. Null for a run of an older release.
+      returned: with O(lines)
+      type: list
+      elements: float
+      version_added: 2.0.0
+    matches:
+      description: How many lines of the whole log match O(grep). Null without it.
+      returned: with O(lines)
+      type: int
+      version_added: 2.0.0
     metrics:
       description:
-        - For each metric that occurs in the log, C(last), C(median), C(count), C(skipped) and C(series).
+        - For each metric that occurs in the log, C(last), C(median), C(count), C(skipped), C(series), C(kind)
+          and C(unit).
         - C(count) is of finite numbers, and C(skipped) of other matches. C(last) may be text such as V(nan) or V(inf).
-        - The median is exact up to 100,000 values, and beyond that comes from a random sample of that size.
+        - The median is exact up to 100,000 values, or 10,000 without a regex, and beyond that comes from a sample.
         - C(series) has up to 256 evenly spaced pairs of a value's position and the value.
-        - C(units) lists the values' units if they differ. C(error) is there if the regex was given up as too slow.
-        - C(windows) has pairs of a position and the median from the end of O(warmup) up to it.
-      returned: with O(metrics), if the log can be read and its stamp is not O(known)
+        - C(error) is there if the regex was given up as too slow.
+        - C(windows) has pairs of a position and the typical value from the end of O(warmup) up to it, and
+          C(typical) is that of all. For a rate or duration it is total work over total time, and otherwise the median.
+      returned: with O(metrics) or O(find), if the log can be read and its stamp is not O(known)
       type: dict
 status:
   description: How the job and its host stand now.
@@ -195,6 +227,13 @@ status:
     last_line:
       description: The last line of its log.
       type: str
+    progress:
+      description:
+        - From the start, the end and samples of its log. Null if there is none.
+        - C(step), C(total), C(speed) in steps a second and C(seconds_left), each of which may be null.
+        - C(metrics) has each metric's C(last) value, C(unit) and C(kind), and the C(count) of those that were read.
+      type: dict
+      version_added: 2.0.0
     traceback:
       description: For a crashed or lost run, the lines in the last 4 MiB of its log that show the cause.
       type: list

@@ -35,7 +35,6 @@ all:
     # launch_resume_args: --resume  # how it continues from its checkpoint, after a rollback or a crash
     # job_python: ~/venv/bin/python  # the job's Python on the hosts
     # launch_ready_log: 'step=\d+'  # a line that shows it works; otherwise it must stay up for 5 s
-    # job_metrics: {{loss: 'loss=(\S+)'}}  # what history and trials read from the log
 
     # A copy that was started by hand is stopped too.
     stop_programs: [{program}]

@@ -47,8 +47,11 @@ _FROM = option("--from", "launch_from", "RUN", "Go on from the files of the run 
 _NEW_RUN = [_LABEL, _ENV, _FROM]
 _FORCE = option("--force", "pivot_force", None, "Restart even if nothing has changed.")
 _COMPARISON = [
-    option("--metric", "trial_metric", "NAME", "The one of job_metrics to compare."),
-    option("--goal", "trial_goal", "higher|lower", "Which is better."),
+    option("--metric", "trial_metric", "NAME", "As the log names it, or speed. Without it, they are listed."),
+    option("--goal", "trial_goal", "higher|lower", "Which is better, unless it is a loss, a rate or a duration."),
+    option("--by", "trial_by", "window|final|best", "Compare a window after the warm-up, or whole runs."),
+    option("--hold", "trial_hold", "NAMES", "What must not get worse: by default the loss, and with [] nothing."),
+    option("--repeats", "trial_repeats", "COUNT", "How many more runs a clear verdict may take."),
     option("--baseline", "trial_baseline", "RUN", "The label or id of the run to compare with."),
     option("--keep", "trial_keep", "WHEN", "unless_worse, if_better, always or never."),
 ]
@@ -81,6 +84,7 @@ VERBS = {
             _argument("logs_run", "[RUN]"),
             option("-f --follow", "logs_follow", None, "Keep showing new lines. Ctrl-C ends only the watching."),
             option("-n --lines", "logs_lines", "COUNT", "How many lines to show."),
+            option("--grep", "logs_grep", "REGEX", "Only lines that match, from the whole log."),
             option("--fetch", "logs_fetch_dir", "FOLDER", "Copy the whole logs here.", type=FILE),
         ],
     ),
@@ -88,6 +92,8 @@ VERBS = {
         "List the runs, with their metrics.",
         [
             option("-n --runs", "history_runs", "COUNT", "How many runs to list."),
+            option("--metric", "history_metrics", "NAME", "Show this metric. It may be repeated.", multiple=True),
+            option("--width", "history_width", "COLUMNS", "Leave out columns to fit this. 0 shows all."),
             option("--html", "history_html", "FILE", "Write a page with a plot of each metric.", type=FILE),
         ],
     ),
@@ -100,7 +106,7 @@ VERBS = {
         [
             _argument("wait_run", "[RUN]"),
             option("--line", "wait_for_log", "REGEX", "Until the log has a line that matches."),
-            option("--step", "wait_for_step", "NUMBER", "Until the run has logged this step. It needs job_step."),
+            option("--step", "wait_for_step", "NUMBER", "Until the run has logged this step."),
             option("--seconds", "wait_for_seconds", "NUMBER", "Until the run has been going for this long."),
             option("--give-up", "wait_timeout", "SECONDS", "Fail after waiting for this long."),
         ],

@@ -29,8 +29,7 @@ VARIABLES = {
     "guard_progress": r"step=(\d+)",
     "guard_stall": 600,
     "guard_fail_log": ["CUDA error"],
-    "job_metrics": {"loss": r"loss=(\S+)", "tokens": r"tok/s=(\S+)"},
-    "guard_limits": {"loss": {"max": 20}, "tokens": {"min": 50}},
+    "guard_limits": {"loss": {"max": 20}, "tok/s": {"min": 50}},
 }
 
 

@@ -1,15 +1,26 @@
-"""How soon a verdict follows the last value, and what history saves the second time."""
+"""How often a verdict is right, how soon it follows the last value, and what reading logs costs."""
 
+import itertools
+import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 
 from lab import Lab
-from support import wait_for
+from support import ROOT, wait_for
+from verdicts import NOISES, rates
 
 from .laps import Bench
 from .meter import report
 
-RUNS, LOG_BYTES = 20, 100_000_000
+RUNS, LOG_BYTES, TRIALS = 20, 100_000_000, 2000
+_READ = """
+import sys
+from plugins.module_utils._log import _metrics, _reader
+assert _metrics.measure(_reader.Reader(sys.argv[1]), warmup=10)["tok/s"]["typical"] > 123456
+"""
 METRICS = {"tok_s": r"tok/s=(\S+)", "loss": r"loss=(\S+)"}
 # Only the first host logs, and it holds the last value back until the benchmark lets it go.
 _TRIAL_JOB = """
@@ -28,6 +39,37 @@ def _inventory(lab, hosts, command):
     return lab.inventory(
         {"job": hosts}, {**job, "job_metrics": METRICS, "trial_metric": "tok_s", "trial_goal": "higher"}
     )
+
+
+def accuracy():
+    """In simulation. The thresholds were chosen on normal noise alone."""
+    rows = []
+    for (name, deviations), known in itertools.product(NOISES.items(), (1, 8)):
+        for noise in (0.001, 0.01, 0.05) if (name, known) == ("normal", 1) else (0.01,):
+            same, gain, loss = (rates(deviations, noise, size, TRIALS, known, seed=1) for size in (0, 5, -5))
+            right = {"GAIN SEEN %": gain["better"] * 100, "LOSS SEEN %": loss["worse"] * 100}
+            runs = {"RUNS IF SAME": same["runs"], "RUNS IF CHANGED": (gain["runs"] + loss["runs"]) / 2}
+            about = {"NOISE": f"{name}, {noise:.1%}", "RUNS SO FAR": known}
+            rows.append({**about, "FALSE CHANGE %": (1 - same["same"]) * 100, **right, **runs})
+    report(f"{TRIALS} trials each, of the same code and of a change of five times the noise", rows)
+
+
+def reading():
+    """Every line has five metrics, and every hundredth a name of its own."""
+    line = "step={0} loss=0.123456 tok/s=123456.7 lr=3.0e-04 grad_norm=1.25 time=120ms\n"
+    rows = []
+    with tempfile.NamedTemporaryFile("w") as log:
+        steps = itertools.count()
+        for size in (10**8, 10**9):
+            while log.tell() < size:
+                log.writelines([*map(line.format, itertools.islice(steps, 100)), f"name_{next(steps)}=1\n"])
+            log.flush()
+            began, child = time.monotonic(), subprocess.Popen([sys.executable, "-c", _READ, log.name], cwd=ROOT)
+            _pid, child.returncode, usage = os.wait4(child.pid, 0)
+            assert child.returncode == 0
+            figures = {"S": time.monotonic() - began, "CPU S": usage.ru_utime + usage.ru_stime}
+            rows.append({"MB OF LOG": size // 10**6, **figures, "PEAK MB": usage.ru_maxrss * 1024 / 1e6})
+    report("Finding every metric in a log", rows)
 
 
 def verdict(laps):
@@ -69,7 +111,7 @@ def history(laps):
             began = time.monotonic()
             play = lab.play(f"dflash.ops.{playbook}", inventory, variables, cwd=lab.folder)
             assert play.rc == 0, play
-            assert playbook != "history" or play.output.count(" 123457 ") >= RUNS, play
+            assert playbook != "history" or play.output.count(" 123457") >= RUNS, play
             return time.monotonic() - began
 
         for number in range(RUNS):

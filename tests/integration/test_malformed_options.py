@@ -32,7 +32,7 @@ SOUND = {
     "job_set_aside": {"name": "train", "paths": ["output"]},
     "job_start": RUN,
     "job_stop": {"name": "train", "jobs": ["train"], "gpus": []},
-    "job_verdict": {"name": "train", "run": "first", "verdict": "same"},
+    "job_verdict": {"name": "train", "verdicts": {"first": {"verdict": "same", "comparison": None}}},
     "job_wait": {"name": "train"},
     "job_watch": {"name": "train", "run": "first"},
     "log_fetch": {"path": sys.executable, "start": 0, "end": 9},

@@ -72,7 +72,7 @@ def test_the_guard_is_changed_and_tested_with_no_restart_and_a_full_disk_only_bl
     (host,) = hosts = [lab.add_host("t1")]
     fleet = guarded(lab, hook, hosts, launch_command="while :; do echo step=$SECONDS ready; sleep 0.2; done")
     fleet.variables.update(launch_ready_log="ready", guard_notify_url=None, guard_heartbeat_url=None)
-    assert "FAILED in Stage" in fleet.fail(guard_limits={"los": {"max": 1}}).output
+    assert "FAILED in Stage" in fleet.fail(guard_limits={"loss": {"most": 1}}).output
     pid = row(fleet.succeed(), "t1").split()[-2]
 
     changed = fleet.succeed(guard_notify_url=hook.url)

@@ -18,7 +18,8 @@ variables:
      launch_ready_log, launch_ready_port, launch_ready_url, launch_time_limit, launch_peers, guard_progress,
      guard_stall, guard_fail_log, guard_limits, guard_notify_url, guard_notify_command, guard_heartbeat_url,
      job_metrics, job_step, pivot_order, pivot_approved, pivot_before_stop, pivot_after_stop, pivot_after_ready,
-     pivot_on_failure, rollback_to, trial_metric, trial_goal, trial_baseline, sweep_variants, logs_run, logs_fetch_dir,
+     pivot_on_failure, rollback_to, trial_metric, trial_goal, trial_tolerance,
+     trial_baseline, sweep_variants, logs_run, logs_fetch_dir,
      logs_follow_seconds, wait_run, wait_for_log, wait_for_step, wait_for_seconds, wait_timeout, history_json,
      history_html, diff_runs, summary_json]
   defaults:
@@ -29,7 +30,7 @@ variables:
      stop_cuda_probe: 'false', launch_ready_log_on: all, launch_ready_timeout: '600', launch_settle: '0',
      guard_restarts: '0', guard_window: '20', guard_action: alert, job_hosts: all, pivot_force: 'false',
      pivot_rollback: 'true', guard_test: 'false', heal_budget: '3', heal_period: '86400', trial_warmup: '10',
-     trial_samples: '50', trial_timeout: '900', trial_tolerance: '5', trial_keep: unless_worse, logs_lines: '20',
+     trial_samples: '50', trial_timeout: '900', trial_keep: unless_worse, logs_lines: '20',
      logs_follow: 'false', wait_on: any, history_runs: '20'}
 
 modules:

@@ -61,7 +61,7 @@ def test_only_one_file_uses_private_names_of_ansible_core():
     for file in (each for each in CONTROLLER if each.name != "_ansible_core.py"):
         attributes = [node for node in nodes(file, ast.Attribute) if node.attr[0] == "_" and node.attr[1] != "_"]
         own = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)} | {"_replace", "_asdict", "_exit"}
-        own |= {node.name for node in nodes(file, ast.FunctionDef)}
+        own |= {"_fields", *(node.name for node in nodes(file, ast.FunctionDef))}
         own |= {node.id for node in nodes(file, ast.Name) if isinstance(node.ctx, ast.Store)}
         foreign += [(file.name, node.attr) for node in attributes if node.attr not in own]
         foreign += [

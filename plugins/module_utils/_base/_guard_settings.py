@@ -24,7 +24,8 @@ class GuardSettings(NamedTuple):
     stall: float | None = None
     fail_log: Sequence[str] = ()
     limits: Mapping[str, Mapping[str, Any]] = {}
-    """For each metric, its ``regex``, and its ``min`` and ``max`` if it has them."""
+    """For each metric, its ``regex``, ``min`` and ``max``, as far as it has them."""
+    step: str | None = None
     window: int = DEFAULTS["guard_window"]
     action: str = DEFAULTS["guard_action"]
     notify_url: str | None = None

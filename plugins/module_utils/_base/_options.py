@@ -112,6 +112,7 @@ _OWN: dict[str, Options] = {
             "fails if the record of the run with that id, or of the current run, cannot be read.",
         ),
         "lines": _option("int", "How many lines to return from the last 4 MiB of each run's log.", default=0),
+        "find": _option("bool", "Return every metric that is found in the log, besides those of `metrics`."),
         "warmup": _option("int", "Also return each metric's `windows`, which begin after this position."),
         "known": _option("list", "The `stamp` of each run whose metrics you have already. Its log is not read again."),
         "status": _option(
@@ -179,18 +180,18 @@ _OWN: dict[str, Options] = {
     "job_verdict": {
         **_CHANGE,
         "run": _option("str"),
-        "verdict": _option("str", choices=["better", "same", "worse", "inconclusive"]),
+        "verdicts": _option("dict"),
         "remember": _option("dict"),
         "forget": _option("bool"),
     },
-    "job_watch": {**_BOARD, **_HOST, "run": _option("str", default=""), "resume": _token()},
+    "job_watch": {**_BOARD, **_HOST, "run": _option("str", default=""), "counts": _option("bool"), "resume": _token()},
     "log_fetch": {**_BOARD, "path": _option("str"), "start": _option("int"), "end": _option("int")},
     "log_follow": {**_BOARD, **_HOST, "run": _option("str"), "resume": _token()},
 }
 MODULES = tuple(_OWN)
 _EXCEPTIONS: dict[str, Options] = {
     "shm_clean": {"patterns": {"required": True, "default": None}, "path": {"type": "path"}},
-    "job_measure": {"metric": {"required": True}},
+    "job_measure": {"metric": {"default": ""}, "hold": {"default": None}},
 }
 
 

@@ -110,6 +110,17 @@ class RunFiles(TypedDict):
     """False if there are too many to count, so that ``bytes`` is a lower bound."""
 
 
+class Comparison(TypedDict):
+    """What a trial's verdict rests on."""
+
+    metric: str
+    value: float
+    against: float
+    baseline: str
+    """The id of its newest run."""
+    within_noise: bool
+
+
 class PastRun(RunInfo, total=False):
     """A run as job_info lists it."""
 
@@ -118,28 +129,56 @@ class PastRun(RunInfo, total=False):
     log_age_seconds: float | None
     ready_seconds: float | None
     verdict: str | None
+    comparison: Comparison | None
+    resumed: bool
     files: RunFiles | None
     variant: int
     setup: int
     likeness: str
     replaced: list[RunRef]
     tail: list[str]
+    tail_times: list[float | None]
+    matches: int | None
     metrics: dict[str, dict[str, Any]]
+    step: int | None
+    names_cut: bool
+
+
+class Progress(TypedDict):
+    """How far a run has got, by its log."""
+
+    step: int | None
+    total: int | None
+    speed: float | None
+    seconds_left: float | None
+    metrics: dict[str, dict[str, Any]]
+    """Each one's ``last`` value, ``unit`` and ``kind``, and the ``count`` of its values that were read."""
 
 
 class Window(TypedDict):
     """What a trial compares of one run on one host."""
 
     id: str
-    median: float | None
+    values: dict[str, float]
+    """The number for the trial's metric and for each that it holds, as far as the log has enough for one."""
+    so_far: float | None
+    unit: str
     count: int
+    """Of the metric's values after the warm-up."""
     reached: float
-    """The position of the last value: its step, or its count."""
-    complete: bool
-    nan: str | None
-    """The first metric that was nan or infinite after the warm-up."""
-    nan_beside: bool
-    """Whether some other field was nan, on the line of a value in the window."""
+    """The position of its last value: in steps since the run's start, or its count."""
+    step: int | None
+    total: int | None
+    origin: int
+    """The step from which the run began."""
+    resumed: bool
+    short: bool
+    """Whether the log ends before the window does."""
+    finished: bool
+    seconds: float
+    diverged: str | None
+    skipped: dict[str, int]
+    """How often each metric was nan or infinite."""
     alarm: bool
     """Whether the guard has raised an alarm, or restarted the run."""
 

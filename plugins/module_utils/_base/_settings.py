@@ -98,22 +98,23 @@ _JOB = [
     Setting(
         "job_metrics",
         form.REGEX_MAPPING,
-        "Numbers to read from the log, each with a regex whose group is the number: `{tok_s: 'tok/s=([0-9.]+)'}`.",
+        "Metrics that are not found by themselves, each with a regex whose group is the number: `{err: 'E=(.+)'}`.",
         default={},
         more="The value is the first group that matched, or else the last number in the match, without colours, "
-        "quotes, brackets, commas or units; `k`, `M`, `G` and `T` multiply it. A regex that needs over 5 CPU "
-        "seconds for a MiB of log is abandoned and named.",
-        also_read_by="trial history diff",
+        "quotes, brackets or commas; `k`, `M`, `G` and `T` multiply it. A duration is in seconds and `s/it` becomes "
+        "`it/s`, unless the unit follows the group in the regex. A regex that needs over 5 CPU seconds for a MiB of "
+        "log is abandoned and named.",
+        also_read_by="trial history diff status",
         modules="job_info job_measure",
     ),
     Setting(
         "job_step",
         form.REGEX,
-        r"Finds the step in the log, as `step=(\d+)` does. Comparisons and plots then count steps, not values.",
-        more="A value belongs to the last step that the log named. Leave it unset for trials if your job never starts "
-        "from step 0.",
-        also_read_by="trial history diff wait",
-        modules="job_info job_measure job_watch",
+        r"Finds the step in the log, as `update=(\d+)` does.",
+        unset="`step`, `iter` or `iteration`, or else the training's progress bar",
+        more="A value belongs to the last step that the log named.",
+        also_read_by="trial history diff wait status",
+        modules=f"job_info job_measure job_watch {_GUARD}",
     ),
 ]
 
@@ -495,7 +496,7 @@ _LAUNCH = [
 
 
 def _of_the_guard(row: Setting) -> Setting:
-    return row._replace(also_read_by="deploy launch", modules=_GUARD)
+    return row._replace(also_read_by="deploy launch", modules=f"{row.modules} {_GUARD}")
 
 
 _GUARDING = [
@@ -524,11 +525,18 @@ _GUARDING = [
     Setting(
         "guard_limits",
         form.LIMITS,
-        "Bounds on `job_metrics`, such as `{loss: {max: 20}}`. Outside them the run is `unhealthy`.",
+        "Bounds on metrics, such as `{loss: {max: 20}}`. Outside them the run is `unhealthy`.",
         default={},
-        more="The median of the last values counts. A metric is also outside if most of them are nan or inf.",
+        more="The median of the last values counts, and a duration is in seconds. The run is also unhealthy if most of "
+        "the last values of one of these metrics, of the training loss or of the gradient's norm are nan or inf.",
     ),
-    Setting("guard_window", form.AT_LEAST_ONE, "How many of a metric's last values `guard_limits` judges.", default=20),
+    Setting(
+        "guard_window",
+        form.AT_LEAST_ONE,
+        "How many of a metric's last values `guard_limits` judges, and a trial looks at for nan.",
+        default=20,
+        modules="job_measure:nan_window",
+    ),
     Setting(
         "guard_action",
         one_of("alert", "stop", "restart"),
@@ -631,17 +639,44 @@ _TRIALS = [
     Setting(
         "trial_metric",
         form.NAME,
-        "The one of `job_metrics` to compare.",
-        more="Every host that logged it in the baseline must log it again. After the warm-up, a nan or inf in any "
-        "metric makes the trial inconclusive, as does another `name=nan` on a measured line unless the baseline "
-        "has one too.",
+        "The metric to compare, as the log names it, or `speed`.",
+        more="Without it, a trial lists the baseline's metrics and stops nothing. Every host that logged it in the "
+        "baseline must log it again.",
         modules="job_measure",
     ),
-    Setting("trial_goal", one_of("higher", "lower"), "Which is better."),
+    Setting(
+        "trial_goal",
+        one_of("higher", "lower"),
+        "Which is better.",
+        unset="lower for a loss or a duration, higher for a rate or an accuracy",
+        modules="job_measure",
+    ),
+    Setting(
+        "trial_by",
+        one_of("window", "final", "best"),
+        "Compare a window after the warm-up, or run to the end and compare the last or the best value.",
+        default="window",
+        modules="job_measure",
+    ),
+    Setting(
+        "trial_hold",
+        form.NAMES_OR_NONE,
+        "Metrics that must not get clearly worse, or the verdict is `worse`.",
+        unset="the loss, unless `trial_metric` is a loss",
+        more="Clearly worse is beyond the noise, and by over 2%. Where the name does not say which way is better, "
+        "write `NAME=higher` or `NAME=lower`.",
+        modules="job_measure",
+    ),
+    Setting(
+        "trial_repeats",
+        form.COUNT,
+        "How many more runs, of either side, a trial or sweep may take until the verdict is clear.",
+        default=6,
+    ),
     Setting(
         "trial_warmup",
         form.COUNT,
-        "How many values, or steps, to skip at the start of each run. History does too.",
+        "How many steps, or without them values, to skip at the start of each run. History does too.",
         default=10,
         also_read_by="history diff",
         modules="job_measure",
@@ -649,17 +684,24 @@ _TRIALS = [
     Setting(
         "trial_samples",
         form.AT_LEAST_ONE,
-        "How many values, or steps, to compare after the warm-up.",
+        "How many steps, or values, to compare after the warm-up.",
         default=50,
-        more="With `job_step` the window needs at least three values, so raise this if you log seldom.",
+        more="If you log seldom, the window grows until it holds three values.",
         modules="job_measure",
     ),
-    Setting("trial_timeout", form.SECONDS, "How long to wait for them once the run is ready.", default=900),
+    Setting(
+        "trial_timeout",
+        form.SECONDS,
+        "How long to wait for a run's values once it is ready.",
+        default=900,
+        more="A run that has to reach its end gets three times as long as the baseline took, if that is more. It is "
+        "also given time for as long as its step rises towards a total that the log gives.",
+    ),
     Setting(
         "trial_tolerance",
         form.PERCENT,
-        "A difference inside this, or inside the spread of the baseline's runs, is `same`.",
-        default=5,
+        "A difference inside this is `same`, however clear it is.",
+        unset="only the noise counts",
         also_read_by="history diff",
     ),
     Setting(
@@ -667,8 +709,8 @@ _TRIALS = [
         form.NAME,
         "The label or id of the run to compare with.",
         unset="the newest good run",
-        more="Repeats that were resumed, too short, or restarted by the guard are left out. Without a usable baseline "
-        "a trial stops nothing, unless `trial_keep` is `never`.",
+        more="Repeats that were resumed, too short, or restarted by the guard are left out. If that leaves none, the "
+        "trial first runs the baseline again from its start.",
         modules="job_measure",
     ),
     Setting(
@@ -692,6 +734,12 @@ _REPORTS = [
         "logs_lines", form.COUNT, "How many lines to show from the end of each log.", default=20, modules="log_follow"
     ),
     Setting(
+        "logs_grep",
+        form.REGEX,
+        "Show only lines that match, from the whole log. The host searches it.",
+        modules="job_info log_follow",
+    ),
+    Setting(
         "logs_fetch_dir",
         form.OUTPUT_PATH,
         "A folder on the controller to copy the whole logs to.",
@@ -709,7 +757,7 @@ _REPORTS = [
     Setting(
         "wait_for_log", form.REGEX, "Wait for a log line that matches, not for the run's end.", modules="job_watch:log"
     ),
-    Setting("wait_for_step", form.COUNT, "Wait for this step. It needs `job_step`."),
+    Setting("wait_for_step", form.COUNT, "Wait for this step."),
     Setting("wait_for_seconds", form.SECONDS, "Wait until the run is this old."),
     Setting("wait_on", one_of("all", "any"), "Which hosts must reach the line, the step or the time.", default="any"),
     Setting(
@@ -725,8 +773,22 @@ _REPORTS = [
         form.COUNT,
         "How many runs to list.",
         default=20,
-        more="With `job_metrics`, the whole logs of this many runs and one more are read, with a limit of 40 minutes "
-        "for each host. Beyond 100,000 values a median comes from a repeatable random sample.",
+        more="The whole logs of this many runs and one more are read, with a limit of 40 minutes for each host. "
+        "Beyond 10,000 values, or 100,000 for `job_metrics`, a median comes from a repeatable random sample.",
+    ),
+    Setting(
+        "history_metrics",
+        form.NAMES_OR_NONE,
+        "The metrics to show. With none, the logs are not read.",
+        unset="those of trials and `job_metrics`, the loss and the rates",
+        also_read_by="diff",
+    ),
+    Setting(
+        "history_width",
+        form.COUNT,
+        "The table leaves out columns to fit this width. `0` shows them all.",
+        default=120,
+        also_read_by="diff",
     ),
     Setting("history_json", form.OUTPUT_PATH, "A file on the controller to write the runs to."),
     Setting(

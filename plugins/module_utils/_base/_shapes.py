@@ -27,6 +27,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "metrics": ({str: str}, "a mapping of names to regexes"),
     "runs_to_restore": ([{"job": str, "id": str}], "a list of runs, each with its job and id"),
     "ranks": ({str: (str, *NUMBER)}, "a mapping of names to values"),
+    "verdicts": ({str: {"verdict": str, "comparison": (dict, NOTHING)}}, "a verdict for each run's id"),
     "staged": ({"release?": (str, NOTHING), "links?": {str: str}, "origin?": dict}, AS_RETURNED),
 }
 _FREE_FORM = ("origin", "resume")

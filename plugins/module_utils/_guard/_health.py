@@ -12,13 +12,18 @@ from typing import Any, Callable, Mapping, Sequence
 from .._base._guard_settings import GuardSettings
 from .._base._regexes import bounded
 from .._base._text import printable
+from .._log import _kinds
+from .._log._divergence import Divergence
 from .._log._logs import first_match
-from .._log._metrics import median
-from .._log._numbers import number
+from .._log._patterns import Patterns
+from .._log._reader import Point, Reader
 
 
 class Health:
     def __init__(self, settings: GuardSettings, redact: Callable[[str], str]) -> None:
+        regexes = {name: limit["regex"] for name, limit in settings.limits.items() if limit.get("regex")}
+        self._reader = Reader("", patterns=Patterns(regexes, settings.step), wanted=settings.limits, redact=redact)
+        self._divergence = Divergence(settings.limits, settings.window)
         self._settings = settings
         self._redact = redact
         self._values: dict[str, deque[float]] = {name: deque(maxlen=settings.window) for name in settings.limits}
@@ -32,20 +37,30 @@ class Health:
         for pattern in self._settings.fail_log:
             if pattern not in self.failures and (line := first_match(pattern, lines, self._redact)) is not None:
                 self.failures[pattern] = f"its log matches /{printable(pattern)}/: {line}"
-        for name, limit in self._settings.limits.items():
-            values = (number(match)[0] for match in _matches(limit["regex"], lines))
-            self._values[name].extend(value for value in values if value is not None)
+        if self._settings.limits:
+            self._take(self._reader.take(lines))
+            self._reader.patterns.require_all()
         has_advanced = False
         for match in _matches(self._settings.progress, lines) if self._settings.progress else ():
             has_advanced |= not match.groups() or match.groups() != self.last_step
             self.last_step = match.groups()
         return has_advanced
 
+    def note_time(self, at: float) -> None:
+        """When the lines so far had been written, which gives ``speed``."""
+        self._take(self._reader.pace(at))
+
+    def _take(self, points: Sequence[Point]) -> None:
+        for point in points:
+            self._divergence.take(point.name, point.value)
+            if point.name in self._values:
+                self._values[point.name].append(point.value)
+
     def complaint(self) -> str | None:
         """Why the run is unhealthy. A metric is judged only once its window is full."""
         full = {name: values for name, values in self._values.items() if len(values) == self._settings.window}
         breaches = (_breach(name, values, self._settings.limits[name]) for name, values in full.items())
-        return next(filter(None, (*self.failures.values(), *breaches)), None)
+        return next(filter(None, (*self.failures.values(), self._divergence.complaint(), *breaches)), None)
 
 
 def _matches(pattern: str, lines: Sequence[str]) -> list[re.Match[str]]:
@@ -55,10 +70,9 @@ def _matches(pattern: str, lines: Sequence[str]) -> list[re.Match[str]]:
 
 
 def _breach(name: str, values: Sequence[float], limit: Mapping[str, Any]) -> str | None:
-    finite = [value for value in values if math.isfinite(value)]
-    middle = median(finite)
-    if middle is None or len(finite) < len(values) / 2:
-        return f"{name} is nan or inf in {len(values) - len(finite)} of its last {len(values)} values"
+    middle = _kinds.median(filter(_kinds.is_finite, values))
+    if middle is None:
+        return None
     found = f"the median of the last {len(values)} values of {name} is {middle:g}"
     if middle < limit.get("min", -math.inf):
         return f"{found}, under its min of {limit['min']:g}"

@@ -93,9 +93,10 @@ class Symptoms:
             if offset > stat.st_size:  # It was truncated, perhaps with the latest progress in it.
                 offset, self._advanced_at = 0, now
             self._offset = offset
-            for lines, self._offset in batches(log.path, offset, growing=True):
+            for lines, self._offset in batches(log.path, offset, growing=True, end=stat.st_size):
                 if self._health.read(lines):
                     self._advanced_at, self.has_progressed = now, True
+            self._health.note_time(stat.st_mtime)
         except OSError as error:
             return f"the log cannot be read: {error.strerror}"
         except SlowRegex as error:

@@ -13,11 +13,12 @@ _ANY_NUMBER = re.compile(_NUMBER)
 _FIELD = re.compile(rf"""(?:[\w.]+\()?[\s'"\[({{]*({_NUMBER})\.?(?:[^\W\d]|[%/])*(?:$|[\s'"\])}}|;>]|[,.](?!\d))""")
 # A multiplier stands alone, or before a rate of things, as in a progress bar's 1.20kit/s. In 3.2GB it is the unit's.
 _SUFFIX = re.compile(r"([kKMGT](?![^\W\d])|[kMG](?=[a-z]{2,}/s))?((?:[^\W\d]|%)*(?:/[a-z]+)?)")
+_SPACED_UNIT = re.compile(r" ([nuµm]?s(?:/(?:it|step|batch))?|(?:it|step|batch)/s)(?![\w/]|\s*[=:]| +\d)")
 _POWERS = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
 
 
 def number(match: re.Match[str]) -> tuple[float | None, str]:
-    """The value, or None if the match holds no number, and the unit that is attached to it, such as ``ms``.
+    """The value, or None if the match holds no number, and the unit that follows it, such as ``ms``.
 
     It is in the first group that took part, or with no group it is the last number in the match.
     """
@@ -27,7 +28,8 @@ def number(match: re.Match[str]) -> tuple[float | None, str]:
     value, end = found
     suffix = _SUFFIX.match(match.string, end) if match.string[end : end + 1].strip() else None
     if not suffix:
-        return value, ""
+        spaced = _SPACED_UNIT.match(match.string, end)
+        return value, spaced[1] if spaced else ""
     # A regex that spells the multiplier out after its group, as (\d+)k does, asks for thousands.
     if suffix[1] and not (end < match.end() and f"){suffix[1]}" in match.re.pattern):
         value = float(f"{value * _POWERS[suffix[1]]:.15g}")

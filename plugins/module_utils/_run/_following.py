@@ -9,6 +9,7 @@ from typing import Any, Mapping
 
 from .._base import _shapes
 from .._base._errors import OpsError
+from .._base._regexes import bounded, compiled
 from .._base._results import LIVE, condition
 from .._log._new_lines import Place, Reader
 from .._process._processes import Table
@@ -34,6 +35,9 @@ def follow(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     place = Place(**resume["place"]) if goes_on else Place()
     reader = Reader(run.log.path, run.redact, place, is_over=bool(later) or is_over(seen))
     lines = reader.read() if resume else reader.tail(params["lines"])
+    if params["grep"]:
+        with bounded(params["grep"]):
+            lines = list(filter(compiled(params["grep"], "grep").search, lines))
     resume = {"number": run.number, "place": vars(place)}
     if later and not reader.more:
         resume = {"number": later[0].number}

@@ -8,21 +8,25 @@ import errno
 import itertools
 import os
 import time
+from collections import Counter
 from contextlib import suppress
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from .._base import _disk
 from .._base._errors import OpsError
 from .._base._results import LIVE, ROLLBACK_DEPTH, Window
-from .._log import _metrics
-from .._log._window import Reader
+from .._log import _kinds
+from .._log._patterns import Patterns
+from .._log._window import Measurement, Terms
 from .._process._processes import Process, Table
-from .._state import _journal, _runs
+from .._state import _journal, _runs, _tree
 from .._state._runs import Run
 from .._state._store import Store, write_record
-from . import _status, _waiting
+from . import _log_reading, _status, _waiting
 
-_MOST_REPEATS = 12
+_MOST_OF_THE_BASELINE = 12
+_MOST_OTHER_REPEATS = 40
+_SECONDS_FOR_OTHER_REPEATS = 10
 _POLL_SECONDS = 0.05
 _SWEEP = "sweep.json"
 _SWEEP_SHAPE = {"measured": dict}
@@ -30,24 +34,28 @@ _SWEEP_SHAPE = {"measured": dict}
 
 def measure(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     """The module job_measure."""
-    if params["warmup"] < 0 or params["samples"] < 1:
-        raise OpsError("warmup must be 0 or more, and samples 1 or more")
-    store = Store.of(params)
-    result = _follow(_runs.find(store, params["run"]), params) if params["run"] else _baseline(store, params)
+    if params["warmup"] < 0 or params["samples"] < 1 or params["nan_window"] < 1:
+        raise OpsError("warmup must be 0 or more, and samples and nan_window 1 or more")
+    store, patterns = Store.of(params), Patterns(params["metrics"], params["step"])
+    if params["run"]:
+        result = _follow(_runs.find(store, params["run"]), patterns, params)
+    else:
+        result = _baseline(store, patterns, params)
     return {**result, "changed": False, "hints": store.warnings}
 
 
 def note_verdict(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
-    """The module job_verdict. It is also the last look at the run: one that has died since gets no good verdict."""
+    """The module job_verdict. With ``run`` it is also the last look at that one, which may have died since."""
     store = Store.of(params)
-    run = _runs.find(store, params["run"]) if params["verdict"] else None
-    if run and params["verdict"] != "inconclusive":
+    if params["run"]:
+        run = _runs.find(store, params["run"])
         _require_well(run, run.processes(Table()), params)
     if not check:
         with store.locked():
             _journal.require_owner(store, params["pivot"])
-            if run:
-                run.update(verdict=params["verdict"])
+            for name in _runs.names(store):
+                if found := params["verdicts"].get(_runs.id_of(name)):
+                    Run(store, name).update(verdict=found["verdict"], comparison=found["comparison"])
             if params["remember"]:
                 write_record(store.path(_SWEEP), {"measured": {**_measured(store), **params["remember"]}})
             if params["forget"]:
@@ -61,23 +69,51 @@ def _measured(store: Store) -> dict[str, Window]:
     return dict((store.read(_SWEEP, _SWEEP_SHAPE) or {}).get("measured", {}))
 
 
-def _reader(params: Mapping[str, Any], state: Mapping[str, Any]) -> Reader:
-    patterns = _metrics.compile_patterns(params["metrics"], params["step"])
-    return Reader(patterns, params["metric"], params["warmup"], params["samples"], state)
+def _measurement(
+    run: Run, patterns: Patterns, params: Mapping[str, Any], hold: Sequence[str], state: Any = None
+) -> Measurement:
+    terms = Terms(hold=hold, **{name: params[name] for name in Terms._fields if name != "hold"})
+    return Measurement(_log_reading.reader(run, patterns, [terms.metric, *hold]), terms, state)
 
 
-def _baseline(store: Store, params: Mapping[str, Any]) -> dict[str, Any]:
-    """The windows of the runs with the baseline's code and settings. A resumed one began elsewhere, and has none."""
+def _window(measurement: Measurement, run: Run, seen: Mapping[str, Any]) -> Window:
+    window = measurement.window(run.id, finished=seen["state"] == "finished")
+    window["resumed"], window["seconds"] = run.record["resumed"], seen["seconds"]
+    return window
+
+
+def _baseline(store: Store, patterns: Patterns, params: Mapping[str, Any]) -> dict[str, Any]:
+    """What the baseline logs, the windows of the runs with its code and settings, and those of other repeats."""
     runs = list(itertools.islice(_runs.newest_first(store), ROLLBACK_DEPTH))
-    baseline = _chosen(runs, params["baseline"])
-    repeats = [run for run in runs if baseline and run.spec.setup() == baseline.spec.setup()]
-    windows = []
-    for run in [run for run in repeats if not run.record["resumed"]][:_MOST_REPEATS]:
-        reader = _reader(params, {})
+    baseline, live = _chosen(runs, params["baseline"]), _runs.processes_by_run(store, Table())
+    if baseline is None:
+        return {"baseline": None, "logged": {}, "hold": [], "repeats": [], "others": [], "measured": _measured(store)}
+    setups = {run.id: _tree.digest(run.spec.setup(), 16) for run in runs}
+    own = [run for run in runs if setups[run.id] == setups[baseline.id]]
+    logged = _logged([baseline, *own[:_MOST_OF_THE_BASELINE]], patterns, params)
+    hold = _to_hold(logged, params)
+
+    def window(run: Run) -> Window:
+        measurement, seen = _measurement(run, patterns, params, hold), run.observe(live.get(run.id, []))
         with suppress(FileNotFoundError):
-            reader.look_back(run.log.path, growing=run is runs[0])
-        windows.append(reader.window(run.id))
-    return {"baseline": baseline.id if baseline else None, "repeats": windows, "measured": _measured(store)}
+            measurement.look_back(growing=seen["state"] in LIVE)
+        return _window(measurement, run, seen)
+
+    fresh = [run for run in runs if not run.record["resumed"]] if params["metric"] else []
+    repeats = [window(run) for run in [run for run in fresh if run in own][:_MOST_OF_THE_BASELINE]]
+    counts, deadline = Counter(setups[run.id] for run in fresh), time.monotonic() + _SECONDS_FOR_OTHER_REPEATS
+    others: dict[str, list[Window]] = {}
+    for run in [run for run in fresh if run not in own and counts[setups[run.id]] > 1][:_MOST_OTHER_REPEATS]:
+        if time.monotonic() < deadline:
+            others.setdefault(setups[run.id], []).append(window(run))
+    about = {
+        "id": baseline.id,
+        "finished": baseline.observe(live.get(baseline.id, []))["state"] == "finished",
+        "gpus": baseline.spec.gpus,
+        "has_code": not baseline.release_folder or os.path.isdir(baseline.release_folder),
+    }
+    found = {"baseline": about, "logged": logged, "hold": hold, "repeats": repeats, "others": list(others.values())}
+    return {**found, "measured": _measured(store)}
 
 
 def _chosen(runs: list[Run], wanted: str | None) -> Run | None:
@@ -87,22 +123,46 @@ def _chosen(runs: list[Run], wanted: str | None) -> Run | None:
     return next(iter(candidates), None)
 
 
-def _follow(run: Run, params: Mapping[str, Any]) -> dict[str, Any]:
+def _logged(runs: Sequence[Run], patterns: Patterns, params: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """The metrics of the baseline. One that has only just been resumed may have none yet, so its repeats count too."""
+    logged: dict[str, dict[str, Any]] = {}
+    for run in {run.id: run for run in runs}.values():
+        with suppress(FileNotFoundError):
+            found = _log_reading.progress(run, patterns, False, [params["metric"], *(params["hold"] or ())])
+            logged = {**found["metrics"], **logged}
+            if found["step"] is not None:  # A repeat will have it, also where this log has no clock.
+                logged.setdefault(_kinds.SPEED, {"last": None, "unit": "step/s", "kind": _kinds.RATE, "count": 0})
+        if not run.record["resumed"] and params["metric"] in logged:
+            break
+    patterns.require_all()
+    return logged
+
+
+def _to_hold(logged: Mapping[str, Mapping[str, Any]], params: Mapping[str, Any]) -> list[str]:
+    """By default the loss. But a lower validation loss may rightly come with a higher training loss."""
+    if params["hold"] is not None:
+        return [name for name in params["hold"] if name != params["metric"] and name in logged]
+    is_a_loss = logged.get(params["metric"], {}).get("kind", _kinds.kind(params["metric"])) == _kinds.LOSS
+    loss = _kinds.the_loss({name: each["count"] for name, each in logged.items() if not isinstance(each["last"], str)})
+    return [loss] if loss and not is_a_loss else []
+
+
+def _follow(run: Run, patterns: Patterns, params: Mapping[str, Any]) -> dict[str, Any]:
     """Read the run's log until there is no more to wait for, or the call's time is up."""
     _journal.require_owner(run.store, params["pivot"])
-    reader = _reader(params, params["resume"] or {})
+    measurement = _measurement(run, patterns, params, params["hold"] or [], params["resume"])
     processes, leave = run.processes(Table()), time.monotonic() + params["wait"]
     while True:
         if not all(process.alive() for process in processes):
             processes = run.processes(Table())
         seen = _require_well(run, processes, params)
-        reader.follow(run.log.path, growing=seen["state"] in LIVE)
-        window, guard = reader.window(run.id), seen["guard"] or {}
-        window["alarm"] = bool(guard.get("alarm") or guard.get("attempts"))
-        done = reader.is_closed or seen["state"] == "finished"
-        if done or window["nan"] or time.monotonic() >= leave:
+        measurement.follow(growing=seen["state"] in LIVE)
+        done = measurement.is_over or seen["state"] == "finished"
+        if done or time.monotonic() >= leave:
             _require_space(run)
-            return {"done": done, "window": window, "run": seen, "resume": reader.state}
+            window, guard = _window(measurement, run, seen), seen["guard"] or {}
+            window["alarm"] = bool(guard.get("alarm") or guard.get("attempts"))
+            return {"done": done, "window": window, "run": seen, "resume": measurement.state}
         time.sleep(_POLL_SECONDS)
 
 

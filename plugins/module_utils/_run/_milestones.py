@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from typing import Any, Mapping
 
@@ -12,15 +11,22 @@ from .._base import _shapes
 from .._base._regexes import compiled
 from .._log._batches import batches
 from .._log._logs import first_match
-from .._log._steps import Steps
+from .._log._patterns import Patterns
 from .._state import _runs
 from .._state._runs import Run
 from .._state._store import Store
+from . import _log_reading
 from ._following import is_over, observe
 
 _SECONDS_PER_LOOK = 2
 _MAYBE_A_NUMBER = (*_shapes.NUMBER, _shapes.NOTHING)
-_RESUME = {"offset": int, "line": (str, _shapes.NOTHING), "step": _MAYBE_A_NUMBER, "highest_step": _MAYBE_A_NUMBER}
+_RESUME = {
+    "offset": int,
+    "line": (str, _shapes.NOTHING),
+    "step": _MAYBE_A_NUMBER,
+    "highest_step": _MAYBE_A_NUMBER,
+    "reader?": dict,
+}
 
 
 def look(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
@@ -29,8 +35,9 @@ def look(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     found = dict(params["resume"] or {"offset": 0, "line": None, "step": None, "highest_step": None})
     run = _runs.find(Store.of(params), params["run"])
     seen = observe(run)  # Before the log, so that a run that is over has said its last.
-    line, step = (compiled(params[option], option) if params[option] else None for option in ("log", "step"))
-    more = bool(line or step) and _search(run, line, step, found, growing=not is_over(seen))
+    if params["log"]:
+        compiled(params["log"], "log")
+    more = bool(params["log"] or params["counts"]) and _search(run, params, found, growing=not is_over(seen))
     last_line = run.log.last_line()
     return {
         "changed": False,
@@ -43,16 +50,17 @@ def look(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     }
 
 
-def _search(
-    run: Run, line: re.Pattern[str] | None, step: re.Pattern[str] | None, found: dict[str, Any], growing: bool
-) -> bool:
+def _search(run: Run, params: Mapping[str, Any], found: dict[str, Any], growing: bool) -> bool:
     """Returns whether the time was up before the log's end."""
-    deadline = time.monotonic() + _SECONDS_PER_LOOK
+    deadline, reader = time.monotonic() + _SECONDS_PER_LOOK, _log_reading.reader(run, Patterns(step=params["step"]))
+    if "reader" in found:
+        reader.resume(found["reader"])
     for lines, offset in batches(run.log.path, found["offset"], growing):
-        if line and found["line"] is None:
-            found["line"] = first_match(line.pattern, lines, run.redact)
-        if step and (steps := [int(each) for each in Steps(step).of(lines) if each is not None]):
-            found.update(step=steps[-1], highest_step=max(found["highest_step"] or 0, *steps))
+        if params["log"] and found["line"] is None:
+            found["line"] = first_match(params["log"], lines, run.redact)
+        if params["counts"]:
+            reader.take(lines)
+            found.update(step=reader.steps.step, highest_step=reader.steps.highest, reader=reader.state())
         found["offset"] = offset
         if time.monotonic() > deadline:
             return True

@@ -11,15 +11,17 @@ import time
 from typing import Any, Mapping
 
 from .._base._errors import OpsError
+from .._base._regexes import compiled
 from .._base._results import LIVE
-from .._log import _metrics
+from .._log import _clock, _metrics, _search
+from .._log._patterns import Patterns
 from .._process._processes import Table
 from .._state import _lineage, _runs, _tree
 from .._state._runs import Run
 from .._state._store import Store
-from . import _status
+from . import _log_reading, _status
 
-_READING_FORMAT = 1
+_READING_FORMAT = 2
 """Raise it whenever the same log would give other metrics than before, so that no controller uses its old ones."""
 
 
@@ -28,7 +30,7 @@ def report(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     if min(params["runs"], params["lines"], params["warmup"] or 0) < 0:
         raise OpsError("runs, lines and warmup must be 0 or more")
     store, table = Store.of(params), Table()
-    patterns = _metrics.compile_patterns(params["metrics"], params["step"])
+    patterns = Patterns(params["metrics"], params["step"])
     result = {"status": _status.read(store, table, params)} if params["status"] else {}
     salt = params["lineage"]
     chosen = _lineage.newest_first(store) if salt else _chosen(store, params["run"], min(params["runs"], sys.maxsize))
@@ -45,8 +47,8 @@ def report(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
         if salt:  # Alike on hosts that run the same thing, and no clue to the environment.
             seen["likeness"] = _tree.digest([salt, {**identity, "ranks": None, "GPUs": None}], 16)
         if params["lines"]:
-            seen["tail"] = run.log.tail(params["lines"])
-        if patterns:
+            seen.update(_lines(run, params))
+        if patterns.regexes or params["find"]:
             with store.best_effort():
                 seen.update(_read_log(run, patterns, seen["state"] in LIVE, params))
         runs.append(seen)
@@ -67,14 +69,34 @@ def _number(identity: dict[str, Any], known: list[dict[str, Any]]) -> int:
     return known.index(identity)
 
 
-def _read_log(run: Run, patterns: _metrics.Patterns, growing: bool, params: Mapping[str, Any]) -> dict[str, Any]:
+def _read_log(run: Run, patterns: Patterns, growing: bool, params: Mapping[str, Any]) -> dict[str, Any]:
     """The metrics, unless the caller has them already. Their stamp changes with the log, and with how it is read."""
     log = os.stat(run.log.path)
-    how = [_READING_FORMAT, params["metrics"], params["step"], params["warmup"], growing]
+    how = [_READING_FORMAT, params["metrics"], params["step"], params["warmup"], params["find"], growing]
     stamp = _tree.digest([run.log.path, log.st_ino, log.st_size, log.st_mtime_ns, *how], 20)
     if stamp in params["known"]:
         return {"stamp": stamp}
-    return {"stamp": stamp, "metrics": _metrics.measure(run.log.path, patterns, growing, params["warmup"])}
+    reader = _log_reading.reader(run, patterns)
+    metrics = _metrics.measure(reader, growing, params["warmup"], params["find"])
+    return {"stamp": stamp, "metrics": metrics, "step": reader.steps.step, "names_cut": reader.is_cut}
+
+
+def _lines(run: Run, params: Mapping[str, Any]) -> dict[str, Any]:
+    """The end of the log, or the last lines that match, with their times."""
+    try:
+        if params["grep"]:
+            regex = compiled(params["grep"], "grep")
+            found, matches = _search.last_matches(run.log.path, regex, params["lines"], run.redact)
+        else:
+            tail = run.log.tail(params["lines"])
+            found, matches = list(zip(tail, _search.ends_of_the_last(run.log.path, len(tail)))), None
+        written_at = round(os.stat(run.log.path).st_mtime, 3)
+    except FileNotFoundError:
+        return {"tail": [], "tail_times": [], "matches": None}
+    clock = _log_reading.clock(run)
+    newest = written_at if os.path.exists(clock) else None  # For the lines of the last second.
+    times = [_clock.time_of(clock, end) or newest for _text, end in found]
+    return {"tail": [text for text, _end in found], "tail_times": times, "matches": matches}
 
 
 def _chosen(store: Store, wanted: str | None, count: int) -> list[Run]:

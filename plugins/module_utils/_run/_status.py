@@ -10,18 +10,19 @@ from typing import Any, Callable, Iterable, Mapping
 from .._base._errors import OpsError
 from .._base._redaction import Redactor, unseal
 from .._base._regexes import SlowRegex
-from .._base._results import LIVE, NEVER_RAN, condition
-from .._base._text import printable
+from .._base._results import LIVE, NEVER_RAN, Progress, condition
+from .._base._text import printable, some
 from .._files import _run_files
 from .._gpu import _gpus
 from .._log._logs import Log
+from .._log._patterns import Patterns
 from .._process import _matching
 from .._process._processes import Process, Table
 from .._shm import _shared_memory
 from .._state import _runs
 from .._state._runs import Run
 from .._state._store import DamagedRecord, Store
-from . import _hints, _readiness
+from . import _hints, _log_reading, _readiness
 
 _LOG_END_BYTES = 1 << 20
 
@@ -31,7 +32,8 @@ def observe(run: Run, processes: list[Process]) -> dict[str, Any]:
     seen: dict[str, Any] = {**run.observe(processes), "waiting_for": None, **run.log.size_and_age()}
     seen["failure"] = seen["failure"] and run.redact(seen["failure"])
     seen["files"] = _run_files.describe(run)
-    ready_at, seen["verdict"] = run.first_ready_at, run.record["verdict"]
+    seen.update(verdict=run.record["verdict"], comparison=run.record.get("comparison"), resumed=run.record["resumed"])
+    ready_at = run.first_ready_at
     seen["ready_seconds"] = ready_at and round(max(ready_at - seen["started_at"], 0), 2)
     if seen["state"] == "starting":
         unmet = _unmet(run, processes, seen)
@@ -66,13 +68,14 @@ def read(store: Store, table: Table, params: Mapping[str, Any]) -> dict[str, Any
     """The ``status`` of the module job_info."""
     live = _runs.processes_by_run(store, table)
     status: dict[str, Any] = {"state": NEVER_RAN, "run": None, "error": None, "last_line": "", "traceback": []}
-    status.update(gpus=None, shm=None, hand_started=[])
+    status.update(gpus=None, shm=None, hand_started=[], progress=None)
     names, run = _runs.names(store), None
     try:
         if names:
             run = Run(store, names[0])
             status.update(_about_run(run, live.get(run.id, [])))
             _hints.about_gpus(run, live.get(run.id, []), params["nvidia_smi"])
+            status["progress"] = _progress(run, status["run"], params)
         elif live:
             raise DamagedRecord(f"the job has live processes, but its records in {store.folder} are gone")
     except DamagedRecord as error:
@@ -103,6 +106,25 @@ def _about_run(run: Run, processes: list[Process]) -> dict[str, Any]:
         _hints.about_namesakes(run, processes)
     traceback = run.log.traceback() if seen["state"] in ("crashed", "lost") else []
     return {"state": condition(seen), "run": seen, "last_line": run.log.last_line(), "traceback": traceback}
+
+
+def _progress(run: Run, seen: Mapping[str, Any], params: Mapping[str, Any]) -> Progress | None:
+    limits = run.guard_settings.limits if run.guard_settings else {}
+    regexes = {name: limit["regex"] for name, limit in limits.items() if limit.get("regex")}
+    patterns = Patterns({**regexes, **params["metrics"]}, params["step"])
+    try:
+        progress = _log_reading.progress(run, patterns, seen["state"] in LIVE, limits)
+        patterns.require_all()
+    except SlowRegex as error:
+        run.store.warn(str(error))
+    except OSError:  # The report says that the log is gone.
+        pass
+    else:
+        logged = progress["metrics"]
+        if (missing := [name for name in limits if name not in logged]) and logged:
+            run.store.warn(f"guard_limits names {some(missing)}, but so far the log has only {some(list(logged), 10)}")
+        return progress
+    return None
 
 
 def _hand_started(table: Table, params: Mapping[str, Any]) -> list[Process]:

@@ -4,7 +4,7 @@
 
 It reads its orders from standard input, and answers on standard output once the job has started. As a child
 subreaper it stays the ancestor of everything that the job starts, and it holds the run's locks, which it inherits,
-until the last of them is gone. SIGUSR1 tells it that the coming exit was asked for.
+until the last of them is gone. SIGUSR1 tells it that the coming exit was asked for. It also keeps the log's clock.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from __future__ import annotations
 import json
 import os
 import signal
+import struct
 import sys
 import time
 from contextlib import suppress
@@ -37,6 +38,23 @@ def save(folder: str, status: dict[str, Any]) -> None:
         except OSError:
             with suppress(OSError):
                 os.unlink(os.path.join(folder, "reserve"))
+
+
+def note_length(folder: str, noted: int) -> int:
+    """If the log's length has changed, add it to the clock, with the time of the last write. Returns the length."""
+    with suppress(OSError):
+        log = os.fstat(2)
+        if log.st_size != noted:
+            clock = os.open(os.path.join(folder, "clock"), os.O_WRONLY | os.O_CREAT, 0o600)
+            try:
+                if log.st_size < noted:
+                    os.ftruncate(clock, 0)
+                mark = struct.pack("<Qd", log.st_size, log.st_mtime)
+                os.pwrite(clock, mark, os.fstat(clock).st_size // len(mark) * len(mark))
+            finally:
+                os.close(clock)
+        return log.st_size
+    return noted
 
 
 def start(orders: dict[str, Any]) -> int:
@@ -72,13 +90,17 @@ def reap(folder: str, status: dict[str, Any]) -> None:
 
     If that is 0, a later failure counts instead: a run.sh may end after putting the real job in the background.
     """
+    length, due = 0, 0.0
     while True:
         try:
             pid, raw = os.waitpid(-1, os.WNOHANG)
         except ChildProcessError:
+            note_length(folder, length)
             return
         # A stop is announced before its first signal, so look for that before recording any exit.
-        woken = signal.sigtimedwait([signal.SIGUSR1], 0) if pid else signal.sigwaitinfo(AWAITED_SIGNALS)
+        woken = signal.sigtimedwait([signal.SIGUSR1], 0) if pid else signal.sigtimedwait(AWAITED_SIGNALS, 1)
+        if time.monotonic() >= due:
+            length, due = note_length(folder, length), time.monotonic() + 1
         if woken and woken.si_signo == signal.SIGUSR1:
             status.setdefault("stop_requested_at", time.time())
             save(folder, status)

@@ -5,9 +5,10 @@
 from __future__ import annotations
 
 import itertools
+import time
 from typing import Any, Iterable, Mapping, Sequence
 
-from ...module_utils._base._text import printable, some
+from ...module_utils._base._text import printable, size, some
 
 
 def table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -33,6 +34,26 @@ def number(value: float | str | None) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.5g}"
+
+
+def quantity(value: float | str | None, unit: str) -> str:
+    """A duration has its unit, since the log may have given another."""
+    return f"{number(value)} s" if unit == "s" and isinstance(value, (int, float)) else number(value)
+
+
+def latest(metrics: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """Such as ``loss 2.31``, for each metric. Those of a known kind come first, and then those logged most."""
+    names = sorted(metrics, key=lambda name: (metrics[name]["kind"] == "other", metrics[name]["count"] < 2))
+    return [f"{name} {quantity(metrics[name]['last'], metrics[name]['unit'])}".strip() for name in names]
+
+
+def files_size(files: Mapping[str, Any]) -> str:
+    return f"{'' if files['whole'] else '>'}{size(files['bytes'])}"
+
+
+def time_of_day(at: float) -> str:
+    """By the controller's time zone."""
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 
 
 def gpu_memory(gpus: Iterable[Mapping[str, Any]]) -> str:

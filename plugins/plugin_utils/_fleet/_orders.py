@@ -62,6 +62,11 @@ def restart(plan: Plan, records: Records, run_id: str, check: bool) -> Orders:
     return orders
 
 
+def repeat(earlier: str, run_id: str) -> StartOrder:
+    """An earlier run from its start, only to measure it. What is staged stays."""
+    return StartOrder(from_run=earlier, notes={"run": run_id, "afresh": True})
+
+
 def finish(plan: Plan, records: Records) -> Orders:
     """With nothing to change, only a pivot that was cut off at its very end has something left to do."""
     current = {host: run for host, record in records.items() if (run := record.survey["current"])}

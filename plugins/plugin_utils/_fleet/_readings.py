@@ -8,7 +8,7 @@ from typing import Any, Dict, TypedDict
 
 from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._names import command
-from ...module_utils._base._results import PastRun
+from ...module_utils._base._results import PastRun, Progress
 from ...module_utils._base._text import printable
 from ._timeline import Run
 from ._verbs import Verb
@@ -47,6 +47,7 @@ class Reading(TypedDict, total=False):
     hand_started: list[dict[str, Any]]
     gpus: list[dict[str, Any]] | None
     shm: dict[str, int] | None
+    progress: Progress | None
 
 
 Readings = Dict[str, Reading]

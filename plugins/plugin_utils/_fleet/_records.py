@@ -88,6 +88,8 @@ class Orders:
     confirm: list[str] = field(default_factory=list)
     variants: list[str] = field(default_factory=list)
     """The labels of those that a sweep has to measure."""
+    runs: int = 0
+    """How many runs a trial or sweep is to measure next."""
     measure: list[str] = field(default_factory=list)
     verdicts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Options for job_verdict."""

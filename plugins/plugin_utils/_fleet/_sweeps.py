@@ -7,48 +7,38 @@ from __future__ import annotations
 import re
 from typing import Mapping
 
-from . import _trials
+from . import _trials, _verdicts
 from ._records import Failure, Records, failed
-from ._trial_records import INCONCLUSIVE, PASSING, HostTrial, Result, Rules, Trial
+from ._trial_records import INCONCLUSIVE, PASSING, HostTrial, Sample, Trial
 
 _A_VARIANTS_OWN = ("Launch", "Measure")
 _FULL = re.compile(r"No space left on device|Disk quota exceeded")
 _OF_SHARED_MEMORY = re.compile(r"/dev/shm|shared memory|</torch_")
 
 
-def measured_before(hosts: Mapping[str, HostTrial], trial: Trial) -> dict[str, Result]:
+def measured_before(hosts: Mapping[str, HostTrial], trial: Trial) -> dict[str, Sample]:
     """A variant counts only if every host has noted the same run of it."""
-    results = {}
+    samples = {}
     for label in trial.rules.variants:
         windows = {host: each.measured[label] for host, each in hosts.items() if label in each.measured}
-        if len(windows) == len(hosts) and len({window["id"] for window in windows.values()}) == 1:
-            results[label] = _trials.judge(windows, trial.baseline, trial.rules)
-    if len(results) == len(trial.rules.variants) and not keeps(results, trial.rules):
-        del results[ranked(results, trial.rules)[0]]  # Only a sweep that has started something can go back.
-    return results
+        is_one_run = len(windows) == len(hosts) and len({window["id"] for window in windows.values()}) == 1
+        if is_one_run and isinstance(sample := _trials.sample(windows, trial), Sample):
+            samples[label] = sample
+    if len(samples) == len(trial.rules.variants):
+        samples.popitem()  # Only a sweep that has started something can go back.
+    return samples
 
 
-def ranked(results: Mapping[str, Result], rules: Rules) -> list[str]:
-    """The labels, best first. Those without a value come last."""
-    sign = -1 if rules.goal == "higher" else 1
-    return sorted(results, key=lambda label: (results[label].value is None, sign * (results[label].value or 0)))
-
-
-def winner(results: Mapping[str, Result], rules: Rules) -> str | None:
-    """The best, unless even that is worse than the baseline. ``always`` takes it then too."""
-    best = next(iter(ranked(results, rules)), None)
-    if best is None or results[best].verdict == INCONCLUSIVE:
-        return None
-    return best if results[best].verdict in PASSING or rules.keep == "always" else None
-
-
-def keeps(results: Mapping[str, Result], rules: Rules) -> bool:
-    best = winner(results, rules)
-    return best is not None and _trials.is_kept(results[best].verdict, rules.keep)
+def winner(trial: Trial) -> str | None:
+    """The best that is not worse than the baseline. If all are, ``always`` takes the best of them."""
+    results = trial.results
+    judged = [label for label in _verdicts.ranked(results, trial) if results[label].verdict != INCONCLUSIVE]
+    passing = [label for label in judged if results[label].verdict in PASSING]
+    return next(iter(passing or (judged if trial.rules.keep == "always" else ())), None)
 
 
 def goes_on(records: Records) -> bool:
-    """Whether the failures are the variant's own. Any other would fail every variant that follows."""
+    """Whether the failures are the run's own. Any other would fail every run that follows."""
     if any(record.unknown for record in records.values()):
         return False
     return all(each.phase in _A_VARIANTS_OWN and not _is_a_full_disk(each) for each in failed(records).values())

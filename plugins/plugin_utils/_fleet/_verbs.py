@@ -48,7 +48,6 @@ _RESUME = Verb("resume", _PIVOT.reads, stops=True, launches=True, hooks=_ON_FAIL
 _TRIAL = _PIVOT._replace(
     name="trial",
     reads=(*_PIVOT.reads, "trial"),
-    needs=(*_PIVOT.needs, "trial_metric", "trial_goal"),
     report="_trial_summary",
     judges="one",
 )

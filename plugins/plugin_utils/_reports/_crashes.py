@@ -8,12 +8,16 @@ from typing import Any, Mapping, Sequence
 
 from ...module_utils._base._results import cause_of_crash
 from ...module_utils._log._peer_errors import chief
-from .._base._table import duration
+from .._base._table import duration, time_of_day
 
 
 def describe(run: Mapping[str, Any]) -> str:
     crash = f"crashed after {duration(run['seconds'])} ({cause_of_crash(run)})"
     return f"{crash}: {run['cause']}" if run.get("cause") else crash
+
+
+def when(ended_at: float, step: int | None) -> str:
+    return f"ended at {time_of_day(ended_at)}" + ("" if step is None else f", at step {step}")
 
 
 def first_traceback(tracebacks: Mapping[str, Sequence[str]]) -> list[str]:

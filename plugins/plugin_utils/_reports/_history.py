@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Dict, Mapping, Sequence
 
-from ...module_utils._log._metrics import median
+from ...module_utils._log._kinds import median
 from ...module_utils._log._peer_errors import chief
 from .._fleet import _timeline
 from . import _history_changes
@@ -16,7 +16,10 @@ Run = Mapping[str, Any]
 Row = Dict[str, Any]
 
 _WORST_FIRST = ("crashed", "lost", "starting", "running", "stopped", "finished")
-_OF_A_HOST = ("state", "exit", "cause", "guard", "failure", "release", "command", "started_at", "seconds", "log")
+_OF_A_HOST = (
+    *("state", "exit", "cause", "guard", "failure", "release", "command"),
+    *("started_at", "seconds", "log", "step", "files"),
+)
 
 
 def combine(histories: Mapping[str, Sequence[Run]], terms: Terms | None = None) -> list[Row]:
@@ -24,7 +27,8 @@ def combine(histories: Mapping[str, Sequence[Run]], terms: Terms | None = None) 
     followers: dict[tuple[str, str], set[str]] = {}
     for runs in histories.values():
         for later, run in zip(runs, runs[1:]):
-            if later["restored_from"] != run["id"]:  # Otherwise it was brought back, as after a stop or a switch.
+            # Otherwise it was brought back, as after a stop or a switch, or it ran only to be measured.
+            if later["restored_from"] != run["id"] and not _history_changes.is_a_repeat(run):
                 followers.setdefault(_timeline.key(run), set()).add(later["origin"].get("by"))
     starts = _timeline.newest_first(histories)[::-1]
     rows = [_row(start, followers.get(_timeline.key(next(iter(start.values()))), set())) for start in starts]
@@ -61,12 +65,23 @@ def _row(hosts: Mapping[str, Run], followers: set[str]) -> Row:
         "good": good,
         "rolled_back": rolled_back,
         "restored_from": _first([run["restored_from"] for run in runs]),
+        "repeat": _history_changes.is_a_repeat(runs[0]),
+        "comparison": None if failed else _first([run.get("comparison") for run in runs]),
+        "step": max((run["step"] for run in runs if run.get("step") is not None), default=None),
+        "files": _files([run["files"] for run in runs if run.get("files")]),
+        "names_cut": any(run.get("names_cut") for run in runs),
         "hosts": {host: {key: run.get(key) for key in _OF_A_HOST} for host, run in hosts.items()},
         "metrics": {
             name: _metric({host: run["metrics"][name] for host, run in hosts.items() if name in run.get("metrics", ())})
             for name in names
         },
     }
+
+
+def _files(hosts: Sequence[Run]) -> dict[str, Any] | None:
+    """Of all hosts together, with the first one's path."""
+    total = {"bytes": sum(each["bytes"] for each in hosts), "whole": all(each["whole"] for each in hosts)}
+    return {**hosts[0], **total} if hosts else None
 
 
 def _first(values: Sequence[Any]) -> Any:
@@ -81,6 +96,8 @@ def _metric(hosts: Mapping[str, Run]) -> dict[str, Any]:
     return {
         "last": _first([last for last in lasts if isinstance(last, str)]) or median(lasts),
         "median": median(value for value, _host in ranked),
+        "typical": median(each["typical"] for each in hosts.values() if each.get("typical") is not None),
+        **{key: _first([each.get(key) for each in hosts.values()]) for key in ("kind", "unit")},
         **_history_changes.UNCOMPARED,
         "hosts": {
             host: {key: found[key] for key in found if key not in ("series", "windows")}
@@ -99,3 +116,6 @@ def _compare(rows: Sequence[Row], starts: Sequence[_timeline.Start], terms: Term
         runs = [run for _row, run in newest_first]
         for position, (row, run) in enumerate(newest_first):
             row["metrics"][name].update(_history_changes.change(run, runs[position + 1 :], runs, terms))
+    for row in rows:
+        if row["comparison"] and (metric := row["metrics"].get(row["comparison"]["metric"])):
+            metric.update(_history_changes.as_judged(row["comparison"]))

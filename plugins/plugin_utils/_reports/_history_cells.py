@@ -4,12 +4,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Mapping, Sequence
 
 from ...module_utils._base._results import TRIALS, cause_of_crash
 from ...module_utils._base._text import printable
-from .._base._table import by_hosts, duration, number
-from . import _guard_lines
+from ...module_utils._log._kinds import TIMINGS
+from ...module_utils._log._reader import MOST_NAMES
+from .._base._table import by_hosts, duration, files_size, number, quantity
+from . import _crashes, _guard_lines
 from ._history import Row
 
 
@@ -27,6 +30,7 @@ def cells(rows: Sequence[Row]) -> list[dict[str, str]]:
             "Ready": "" if row["ready_seconds"] is None else duration(row["ready_seconds"]),
             "Duration": duration(row["seconds"]),
             "Outcome": _outcome(row),
+            "Files": files_size(row["files"]) if row["files"] else "",
         }
         for row in rows
     ]
@@ -39,6 +43,8 @@ def _starter(row: Row) -> str:
 
 def _outcome(row: Row) -> str:
     text = f"{row['outcome']}, rolled back" if row["rolled_back"] else str(row["outcome"])
+    if row["repeat"]:
+        return f"{text} (repeat)"
     if row["by"] in TRIALS and row["outcome"] != "failed" and (row["verdict"] or not row["good"]):
         judged = f"{row['verdict']}, {'kept' if row['good'] else 'not kept'}" if row["verdict"] else "never judged"
         return f"{row['outcome']} (trial: {judged})"
@@ -57,6 +63,17 @@ def metric_cells(row: Row, name: str) -> list[str]:
     return [number(metric.get("last")), number(metric.get("median")), _change(metric)]
 
 
+def value_and_change(row: Row, name: str) -> str:
+    """The value that a verdict rests on. Otherwise a rate's or duration's over the run, and any other's last."""
+    metric, comparison = row["metrics"].get(name, {}), row["comparison"]
+    value = metric.get("last")
+    if comparison and comparison["metric"] == name:
+        value = comparison["value"]
+    elif metric.get("kind") in TIMINGS and metric["typical"] is not None and not isinstance(value, str):
+        value = metric["typical"]
+    return f"{quantity(value, metric.get('unit') or '')} {_change(metric)}".strip()
+
+
 def _change(metric: Mapping[str, Any]) -> str:
     if metric.get("change") is None:
         return ""
@@ -69,11 +86,13 @@ def _change(metric: Mapping[str, Any]) -> str:
 def notes(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
     """What the cells have no room for."""
     lines = [f"{row['id']} {note}" for row in rows for note in _about(row)]
+    if any(row["names_cut"] for row in rows):
+        lines.append(f"A log has over {MOST_NAMES} names. The others are left out, unless job_metrics has them")
     for name in names if rows else ():
         found = [each for row in rows for each in row["metrics"].get(name, {}).get("hosts", {}).values()]
         skipped = sum(each["skipped"] for each in found)
         if not found:
-            lines.append(f"{name}: its regex in job_metrics matches nothing in these logs")
+            lines.append(f"{name}: nothing in these logs matches its name, or its regex in job_metrics")
         elif error := next((each["error"] for each in found if "error" in each), None):
             lines.append(f"{name}: {error}")
         elif all(each["last"] is None for each in found):
@@ -83,18 +102,27 @@ def notes(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
             )
         elif skipped:
             lines.append(f"{name}: the medians leave out {skipped} of its matches, which are not finite numbers")
-        if units := sorted({unit for each in found for unit in each.get("units", ())}):
-            lines.append(f"{name}: its values mix the units {', '.join(units)}. Name one of them in its regex")
         if any(each["count"] for each in found) and not any(row["metrics"].get(name, {}).get("series") for row in rows):
             lines.append(f"{name}: job_step matches nothing before its values, so they have no windows and no plot")
-    return [*lines, *_marks(rows)]
+    return [*lines, *_marks(rows, names), *_where_files_are(rows)]
 
 
-def _marks(rows: Sequence[Row]) -> list[str]:
-    metrics = [metric for row in rows for metric in row["metrics"].values()]
+def _where_files_are(rows: Sequence[Row]) -> list[str]:
+    """Earlier runs' folders differ only in the run's number and id."""
+    places: dict[str, list[Row]] = {}
+    for row in (row for row in rows if row["files"]):
+        places.setdefault(re.sub(rf"\d+_{re.escape(row['id'])}", "*_RUN", row["files"]["path"]), []).append(row)
+    return [
+        f"Files: {place}" if len(alike) > 1 else f"Files of {alike[0]['id']}: {alike[0]['files']['path']}"
+        for place, alike in places.items()
+    ]
+
+
+def _marks(rows: Sequence[Row], names: Sequence[str]) -> list[str]:
+    metrics = [row["metrics"][name] for row in rows for name in names if name in row["metrics"]]
     meanings = {
-        "window": "A change compares the same window of both runs, from the warm-up to the shorter one's end",
-        "within_noise": "~ is inside the noise: the tolerance, or the spread of runs with the same code and settings",
+        "window": "A change is from the run before, over the same steps of both. Beside a verdict, it is the trial's",
+        "within_noise": "~ is inside the noise, which is the spread of runs with the same code and settings",
         "caveat": "? says little, as one of the two runs was resumed, or they have no window in common",
     }
     return [text for key, text in meanings.items() if any(metric[key] for metric in metrics)]
@@ -103,7 +131,9 @@ def _marks(rows: Sequence[Row]) -> list[str]:
 def _about(row: Row) -> list[str]:
     causes = [(host, cause) for host, run in row["hosts"].items() if (cause := _cause(run))]
     how = "restored by a rollback" if _how_started_again(row) == "restored" else "resumed"
-    restored = [f"is {row['restored_from']} again, {how}"] if row["restored_from"] else []
+    restored = [f"is {row['restored_from']} again, {how}"] if row["restored_from"] and not row["repeat"] else []
+    if crashed := [run for run in row["hosts"].values() if run["state"] in ("crashed", "lost")]:
+        restored.append(_crashes.when(min(run["started_at"] + run["seconds"] for run in crashed), row["step"]))
     guarded = [(host, line) for host, run in row["hosts"].items() for line in _guard_lines.attempts(run)]
     restored += [f"on {line}" for line in by_hosts(guarded, list(row["hosts"]))]
     return [*restored, *(f"on {line}" for line in by_hosts(causes, list(row["hosts"]))[:3])]

@@ -7,6 +7,7 @@ from __future__ import annotations
 import statistics
 from typing import Any, Mapping, NamedTuple, Sequence
 
+from ...module_utils._base._results import TRIALS, Comparison
 from .._fleet import _noise
 from .._fleet._timeline import Start
 
@@ -15,7 +16,7 @@ UNCOMPARED = dict.fromkeys(("change", "change_percent", "compared_with", "window
 
 class Terms(NamedTuple):
     warmup: int = 0
-    tolerance: float = 5
+    tolerance: float | None = None
     by_step: bool = False
 
 
@@ -29,10 +30,22 @@ class Measured(NamedTuple):
     """Of the whole run."""
     begins: float
     medians: Mapping[float, float]
-    """By the end of each window that all its logging hosts have reached."""
+    """Its typical value, by the end of each window that all its logging hosts have reached."""
 
     def repeats(self, other: Measured) -> bool:
         return self.setups == other.setups
+
+
+def is_a_repeat(run: Mapping[str, Any]) -> bool:
+    """Whether a trial ran it again from its start, as its baseline."""
+    return bool(run["restored_from"] and run["origin"].get("by") in TRIALS)
+
+
+def as_judged(comparison: Comparison) -> dict[str, Any]:
+    """A trial has compared several runs with several. Its change is the one to show beside its verdict."""
+    difference = comparison["value"] - comparison["against"]
+    change = {"change": difference, "change_percent": _noise.percent(difference, comparison["against"])}
+    return {**UNCOMPARED, **change, "compared_with": comparison["baseline"], "within_noise": comparison["within_noise"]}
 
 
 def measured(start: Start, name: str) -> Measured | None:
@@ -44,7 +57,7 @@ def measured(start: Start, name: str) -> Measured | None:
     return Measured(
         first["id"],
         setups={host: run["setup"] for host, run in start.items()},
-        resumed=bool(first["restored_from"]),
+        resumed=first["resumed"],
         median=statistics.median(each["median"] for each in found),
         begins=max((each["series"][0][0] for each in found if each["windows"]), default=0),
         medians={end: statistics.median(each[end] for each in windows) for end in ends},
@@ -82,8 +95,14 @@ def _caveat(run: Measured, other: Measured, end: float | None, warmup: int) -> s
     return "no window" if end is None else None
 
 
-def _is_noise(run: Measured, other: Measured, end: float, everyone: Sequence[Measured], tolerance: float) -> bool:
-    """Whatever differs between two runs of the same code and settings is noise."""
-    repeats = [each for each in everyone if each.repeats(other) and not each.resumed and end in each.medians]
-    limits = _noise.margins([each.medians[end] for each in repeats], tolerance)
-    return run.repeats(other) or abs(run.medians[end] - other.medians[end]) <= limits.to_be_worse
+def _is_noise(
+    run: Measured, other: Measured, end: float, everyone: Sequence[Measured], tolerance: float | None
+) -> bool:
+    """Whatever differs between two runs of the same code and settings is noise. Without repeats, none is known."""
+    groups: dict[str, list[float]] = {}
+    for each in everyone:
+        if not each.resumed and end in each.medians:
+            groups.setdefault(repr(each.setups), []).append(each.medians[end])
+    noise = _noise.pooled(list(groups.values()))
+    verdict = _noise.compare([run.medians[end]], [other.medians[end]], noise, "higher", tolerance)
+    return run.repeats(other) or verdict == _noise.SAME

@@ -38,7 +38,7 @@ def render(rows: Sequence[Row], names: Sequence[str], errors: Mapping[str, str],
         changed=[row for row in reversed(rows) if row.get("changes")],
         words=_changes,
         since=lambda row: some([f"{labels.get(each, '')} {each}".strip() for each in row["changes"]["since"]]),
-        effects=lambda row: list(_effects(row, labels)),
+        effects=lambda row: list(_effects(row, names, labels)),
         stretches=_stretches,
     )
 
@@ -57,11 +57,11 @@ def _chart(rows: Sequence[Row], name: str, terms: Terms) -> Markup | None:
     return Markup(chart(printable(name), curves, terms.warmup, terms.by_step, window)) if curves else None
 
 
-def _effects(row: Row, labels: Mapping[str, str]) -> Iterator[tuple[str, str, str, str]]:
+def _effects(row: Row, names: Sequence[str], labels: Mapping[str, str]) -> Iterator[tuple[str, str, str, str]]:
     """A metric may be compared with another run than the code is, as when the one before has logged nothing."""
-    for name, metric in row["metrics"].items():
+    for name in filter(row["metrics"].get, names):
         _last, median, change = _history_cells.metric_cells(row, name)
-        other = metric["compared_with"]
+        other = row["metrics"][name]["compared_with"]
         against = f" against {labels.get(other) or other}" if change and other not in row["changes"]["since"] else ""
         if median:
             yield name, median, change, against

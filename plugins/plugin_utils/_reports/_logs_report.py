@@ -8,7 +8,7 @@ import os
 from typing import Any, Mapping
 
 from ...module_utils._base._text import size
-from .._base._table import by_hosts, duration
+from .._base._table import by_hosts, duration, time_of_day
 from .._fleet._readings import Reading, Readings, why_no_run
 from ._report import Report
 
@@ -19,7 +19,7 @@ def present(readings: Readings, check: bool) -> Report:
     runs: dict[str, Mapping[str, Any]] = {
         host: reading["runs"][0] for host, reading in readings.items() if reading.get("runs")
     }
-    lines = [line for host, run in runs.items() for line in (_heading(host, run), *run.get("tail", ()), "")]
+    lines = [line for host, run in runs.items() for line in (_heading(host, run), *_shown(run), "")]
     missing = {
         host: why_no_run(reading, _wanted(reading))
         for host, reading in readings.items()
@@ -35,6 +35,8 @@ def present(readings: Readings, check: bool) -> Report:
         host: {
             "run": run["id"],
             **{key: run[key] for key in _PUBLISHED_OF_RUN},
+            "lines": [{"at": at, "text": text} for at, text in zip(run.get("tail_times", ()), run.get("tail", ()))],
+            "matches": run.get("matches"),
             "fetched": None if check else readings[host].get("fetched"),
         }
         for host, run in runs.items()
@@ -50,8 +52,18 @@ def _wanted(reading: Reading) -> str:
     return str(reading["settings"]["logs_run"])
 
 
+def _shown(run: Mapping[str, Any]) -> list[str]:
+    """Matches may lie days apart, so each has its time."""
+    if run.get("matches") is None:
+        return list(run.get("tail", ()))
+    return [f"{time_of_day(at)}  {text}" if at else text for at, text in zip(run["tail_times"], run["tail"])]
+
+
 def _heading(host: str, run: Mapping[str, Any]) -> str:
     facts = [f"run {run['id']}", run["label"], f"{run['state']} ({run['exit']})" if run["exit"] else run["state"]]
     if run["log_bytes"] is not None:
         facts += [size(run["log_bytes"]), f"written {duration(run['log_age_seconds'])} ago"]
+    if (matches := run.get("matches")) is not None:
+        shown = f"the last {len(run['tail'])} of " if matches > len(run["tail"]) else ""
+        facts.append(f"{shown}{matches} matching line{'s' * (matches != 1)}")
     return f"==> {host}: {', '.join(filter(None, facts))} <=="

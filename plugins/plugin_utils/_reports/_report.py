@@ -60,6 +60,9 @@ def as_data(report: Report) -> dict[str, Any]:
 
 
 def bounded(data: Mapping[str, Any]) -> dict[str, Any]:
-    """For publishing, without the middle of a long text."""
+    """For publishing, without the middle of a long text, and without a log's lines, which that text has too."""
     text, half = data["text"], _MOST_PUBLISHED // 2
+    if "hosts" in data:
+        hosts = data["hosts"].items()
+        data = {**data, "hosts": {host: {key: each[key] for key in each if key != "lines"} for host, each in hosts}}
     return {**data, "text": text if len(text) <= _MOST_PUBLISHED else f"{text[:half]}\n...\n{text[-half:]}"}

@@ -11,7 +11,7 @@ from ...module_utils._base._names import command
 from ...module_utils._base._results import LIVE, LOST_MEANS, NEVER_RAN, is_unkept_trial
 from ...module_utils._base._text import printable, size, some
 from ...module_utils._log._peer_errors import chief
-from .._base._table import by_hosts, duration, gpu_memory
+from .._base._table import by_hosts, duration, files_size, gpu_memory, latest, number
 from .._fleet._readings import Readings
 from . import _crashes, _guard_lines
 from ._report import Report
@@ -19,7 +19,8 @@ from ._report import Report
 Reading = Mapping[str, Any]
 
 _PUBLISHED = ("job", "state", "last_line", "gpus", "shm")
-_PUBLISHED_OF_RUN = ("label", "release", "seconds", "exit", "cause", "guard", "log", "log_age_seconds")
+_PUBLISHED_OF_RUN = ("label", "release", "seconds", "exit", "cause", "guard", "log", "log_age_seconds", "files")
+_MOST_METRICS = 8
 
 
 def present(readings: Readings, _check: bool) -> Report:
@@ -39,7 +40,8 @@ def present(readings: Readings, _check: bool) -> Report:
 
 def _row(host: str, reading: Reading, with_job: bool) -> dict[str, Any]:
     run, gpus, shm = reading.get("run") or {}, reading.get("gpus", []), reading.get("shm")
-    age = run.get("log_age_seconds")
+    age, progress = run.get("log_age_seconds"), reading.get("progress") or {}
+    step, total, left = map(progress.get, ("step", "total", "seconds_left"))
     return {
         "HOST": host,
         "JOB": with_job and reading["job"],
@@ -47,6 +49,9 @@ def _row(host: str, reading: Reading, with_job: bool) -> dict[str, Any]:
         "LABEL": printable(run.get("label", ""), 40),
         "RELEASE": run.get("release"),
         "UPTIME": run.get("state") in LIVE and duration(run["seconds"]),
+        "STEP": None if step is None else f"{step}/{total}" if total else str(step),
+        "STEPS/S": run.get("state") in LIVE and progress.get("speed") and number(float(f"{progress['speed']:.3g}")),
+        "LEFT": None if left is None else duration(left),
         "GPU MIB USED/TOTAL": "?" if gpus is None else _memory(gpus),
         "LOAD": _load(gpus or []),
         "SHM USED/TOTAL": shm and f"{size(shm['total_bytes'] - shm['available_bytes'])}/{size(shm['total_bytes'])}",
@@ -88,6 +93,15 @@ def _notes(reading: Reading) -> Iterator[str]:
         yield f"{reading['job']} has never been launched here"
     if run:
         yield f"run {run['id']} {_bad_ending(reading) or _condition(run, reading['state'])}"
+        progress = reading.get("progress") or {}
+        if run["state"] in ("crashed", "lost"):
+            yield f"it {_crashes.when(run['started_at'] + run['seconds'], progress.get('step'))}"
+        if metrics := {
+            name: each for name, each in progress.get("metrics", {}).items() if not _is_in_the_row(name, each)
+        }:
+            yield f"latest: {some(latest(metrics), _MOST_METRICS)}"
+        if run.get("files"):
+            yield f"its files are in {run['files']['path']} ({files_size(run['files'])})"
         if reading["state"] in ("stalled", "unhealthy"):
             stopped = "" if run["state"] in LIVE else "its guard has stopped it; "
             yield f"{stopped}the evidence is in {run['guard']['alarm']['evidence']}"
@@ -104,6 +118,10 @@ def _notes(reading: Reading) -> Iterator[str]:
         yield f"started by hand: {some([_process(each) for each in reading['hand_started']], 5, '; ')}"
 
 
+def _is_in_the_row(name: str, metric: Reading) -> bool:
+    return (name, metric["unit"]) == ("speed", "step/s")
+
+
 def _condition(run: Reading, state: str) -> str:
     if state == "restarting":
         return f"is waiting for {run['waiting_for']}" if run["waiting_for"] else "is between two attempts"
@@ -117,6 +135,8 @@ def _condition(run: Reading, state: str) -> str:
 
 
 def _about_trial(run: Reading) -> str:
+    if run["restored_from"]:
+        return f"it is a trial's repeat of the baseline. Unless it is still measured, use {command('resume')}"
     judged = f"was judged {run['verdict']}, and not kept" if run["verdict"] else "was never judged"
     advice = f"Unless it is still measured, {command('resume')} brings the old run back and {command('pivot')} keeps it"
     return f"it is a trial that {judged}. {advice}" if run["state"] in LIVE else f"it is a trial that {judged}"
@@ -133,8 +153,10 @@ def _ended(readings: Readings) -> list[tuple[str, Reading]]:
 
 
 def _facts(reading: Reading) -> dict[str, Any]:
-    run = reading.get("run") or {}
+    run, progress = reading.get("run") or {}, reading.get("progress") or {}
     return {
+        **{key: progress.get(key) for key in ("step", "total", "speed", "seconds_left")},
+        "metrics": {name: metric["last"] for name, metric in progress.get("metrics", {}).items()},
         **{key: reading.get(key) for key in _PUBLISHED},
         "run": run.get("id"),
         **{key: run.get(key) for key in _PUBLISHED_OF_RUN},

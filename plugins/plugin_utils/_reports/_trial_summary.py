@@ -4,22 +4,17 @@
 
 from __future__ import annotations
 
+import statistics
 from typing import Any
 
 from ...module_utils._base._names import command
 from ...module_utils._base._text import printable, some
-from .._base._table import number, table
-from .._fleet import _noise, _outcome, _sweeps, _trial_words, _trials
+from .._base._table import table
+from .._fleet import _noise, _outcome, _trial_words, _verdicts
 from .._fleet._records import Plan, Records, failed
 from .._fleet._trial_records import INCONCLUSIVE, Result, Trial
 from . import _summary
 from ._report import Report
-
-_ONE_RUN = (
-    "This rests on one run of the baseline, so how much its runs differ is unknown, and noise can pass for a change. "
-    f"To learn that, run {command('trial')} three times with the baseline's code and settings."
-)
-_UNMEASURED = Result(INCONCLUSIVE, problem="it was not measured")
 
 
 def present(plan: Plan, records: Records, check: bool) -> Report:
@@ -32,10 +27,12 @@ def present(plan: Plan, records: Records, check: bool) -> Report:
         nothing: dict[str, Any] = (
             {"winner": None, "variants": []} if is_sweep else {"verdict": INCONCLUSIVE if failures else None}
         )
-        report.data[plan.verb.name] = {**nothing, "kept": False}
+        report.data[plan.verb.name] = {**nothing, "kept": False, "logged": _logged(records)}
         return report
-    if failures and trial.winner is not None:  # It failed after its verdict.
-        trial.results[trial.winner] = _trials.of_failures(failures, trial.results[trial.winner].run)
+    if failures and (trial.winner is not None or not is_sweep):  # Whatever its runs had shown before.
+        host, first = min(failures.items(), key=lambda item: item[1].order)
+        problem = f"{first.phase} failed on {host}: {first.msg}"
+        trial.results[trial.winner or ""] = Result(INCONCLUSIVE, trial.results[trial.winner or ""].run, problem=problem)
         trial.winner, trial.keeps = None, False
     found = _of_a_sweep(trial) if is_sweep else _of_a_trial(trial)
     if not failures:
@@ -49,70 +46,91 @@ def present(plan: Plan, records: Records, check: bool) -> Report:
     return report
 
 
+def _logged(records: Records) -> dict[str, Any]:
+    """The baseline's metrics, for a caller who has yet to choose one."""
+    hosts = [record.trial for record in reversed(records.values()) if record.trial]
+    return {name: metric["last"] for each in hosts for name, metric in each.logged.items()}
+
+
 def _about_the_baseline(trial: Trial) -> list[str]:
-    if trial.baseline is None:
+    if not _verdicts.baseline_runs(trial):
         return []
-    return [_trial_words.about_baseline(trial.baseline, trial.rules), *[_ONE_RUN] * (len(trial.baseline.runs) == 1)]
+    return [_trial_words.about_baseline(trial), _trial_words.about_noise(trial, trial.winner)]
 
 
 def _of_a_trial(trial: Trial) -> Report:
-    result = trial.results.get("", _UNMEASURED)
-    return Report(_trial_words.finding(result, trial), data=_facts(result, trial))
+    result = trial.results[""]
+    notes = [f"Note: {note}." for note in (*result.notes, *[result.problem] * (result.value is not None)) if note]
+    return Report(_trial_words.finding(result, trial), notes=notes, data=_facts(trial, ""))
 
 
 def _of_a_sweep(trial: Trial) -> Report:
-    results = {label: trial.results.get(label, _UNMEASURED) for label in trial.rules.variants}
-    variants = [
-        {"label": label, **_facts(results[label], trial), "reused": label in trial.reused}
-        for label in _sweeps.ranked(results, trial.rules)
-    ]
+    labels = _verdicts.ranked(trial.results, trial)
+    variants = [{"label": label, **_facts(trial, label), "reused": label in trial.reused} for label in labels]
     finding = "no winner"
     if trial.winner is not None:
-        finding = f"{trial.winner} wins: {_trial_words.finding(results[trial.winner], trial)}"
-    rows = [_row(rank, each) for rank, each in enumerate(variants, 1)]
-    return Report(finding, rows, _advice(trial, variants), {"winner": trial.winner, "variants": variants})
+        finding = f"{trial.winner} wins: {_trial_words.finding(trial.results[trial.winner], trial)}"
+    rows = [_row(trial, rank, label) for rank, label in enumerate(labels, 1)]
+    return Report(finding, rows, _advice(trial, labels), {"winner": trial.winner, "variants": variants})
 
 
-def _advice(trial: Trial, variants: list[dict[str, Any]]) -> list[str]:
-    lines, values = [], [each["value"] for each in variants if each["value"] is not None]
-    if trial.winner is not None and trial.baseline and len(values) > 1:
-        margin = _noise.margins(trial.baseline.values, trial.rules.tolerance).to_be_better
-        if abs(values[0] - values[1]) <= margin:
-            lines.append(f"The lead of {trial.winner} over {variants[1]['label']} is inside the noise.")
+def _advice(trial: Trial, labels: list[str]) -> list[str]:
+    lines, metric, results = [], trial.rules.metric, trial.results
+    rivals = [each for each in labels if each != trial.winner and results[each].value is not None]
+    if trial.winner is not None and rivals and not results[rivals[0]].broken:
+        first, second = (
+            [each.values[metric] for each in trial.sides[one].samples] for one in (trial.winner, rivals[0])
+        )
+        noise, goal = _verdicts.noise_of(trial, metric), trial.goals[metric].direction
+        lead = _noise.compare(first, second, noise, goal, trial.rules.tolerance)
+        if lead != _noise.BETTER:
+            how = "may be noise, since no run was repeated" if lead == _noise.UNCLEAR else "is inside the noise"
+            lines.append(f"The lead of {trial.winner} over {rivals[0]} {how}.")
     if trial.keeps:
         lines.append(f"Add the args and env of {trial.winner} to the job's settings, or the next pivot will drop them.")
     return lines
 
 
-def _row(rank: int, variant: dict[str, Any]) -> dict[str, Any]:
-    change = variant["change_percent"]
+def _row(trial: Trial, rank: int, label: str) -> dict[str, Any]:
+    result = trial.results[label]
+    change = _trial_words.change_percent(result.own)
+    broken = result.broken and _trial_words.comparison(result.broken, trial)
+    notes = [result.problem, broken, *result.notes, "measured earlier" * (label in trial.reused)]
     return {
-        "RANK": None if variant["value"] is None else rank,
-        "VARIANT": printable(variant["label"], 60),
-        "VALUE": number(variant["value"]),
+        "RANK": None if result.value is None else rank,
+        "VARIANT": printable(label, 60),
+        "VALUE": _trial_words.value(trial, result.value),
         "CHANGE": None if change is None else f"{change:+.1f}%",
-        "VERDICT": variant["verdict"],
-        "NOTE": "measured earlier" if variant["reused"] else printable(variant["problem"] or "", 240),
+        "VERDICT": result.verdict,
+        "NOTE": printable("; ".join(filter(None, notes)), 240),
     }
 
 
-def _facts(result: Result, trial: Trial) -> dict[str, Any]:
-    return {**result._asdict(), "change_percent": _trial_words.change_percent(result, trial)}
+def _facts(trial: Trial, label: str) -> dict[str, Any]:
+    result = trial.results[label]
+    return {
+        **{key: getattr(result, key) for key in ("verdict", "run", "value", "problem")},
+        "change_percent": _trial_words.change_percent(result.own),
+        "runs": trial.sides[label].runs,
+        "failed_hold": result.broken and {key: getattr(result.broken, key) for key in ("metric", "value", "against")},
+        "notes": list(result.notes),
+    }
 
 
 def _about_the_rules(trial: Trial) -> dict[str, Any]:
     rules, baseline = trial.rules, None
-    if trial.baseline:
-        limits = _noise.margins(trial.baseline.values, rules.tolerance)
+    if samples := _verdicts.baseline_runs(trial):
+        values, margin = [each.values[rules.metric] for each in samples], _trial_words.margin(trial, trial.winner)
         baseline = {
-            "value": limits.centre,
-            "runs": trial.baseline.runs,
-            "values": trial.baseline.values,
-            "hosts": trial.baseline.hosts,
-            "to_be_better": limits.to_be_better,
-            "to_be_worse": limits.to_be_worse,
+            "value": statistics.fmean(values),
+            "runs": [each.run for each in samples],
+            "values": values,
+            "hosts": list(trial.hosts),
+            "to_be_better": margin,
+            "to_be_worse": margin,
         }
-    return {"metric": rules.metric, "goal": rules.goal, "baseline": baseline}
+    about = {"metric": rules.metric, "goal": trial.goals[rules.metric].direction, "by": rules.by}
+    return {**about, "hold": list(trial.goals)[1:], "repeats": trial.repeats, "baseline": baseline}
 
 
 def _aftermath(trial: Trial, records: Records) -> str:

@@ -14,6 +14,7 @@ from typing import Any, Sequence
 from ...module_utils._state import _tree
 
 _SPARE_RUNS = 100
+_KEPT = ("metrics", "step", "names_cut")
 
 
 class Cache:
@@ -30,12 +31,14 @@ class Cache:
         """Give each run the metrics that its host has left out."""
         for run in runs:
             if run.get("stamp") in self.known:
-                run["metrics"] = self.known[run["stamp"]]
+                run.update(self.known[run["stamp"]])
 
     def keep(self, runs: Sequence[dict[str, Any]]) -> None:
         """A regex that was given up as too slow gets another chance next time."""
-        read = {run["stamp"]: run["metrics"] for run in runs if "stamp" in run}
-        sound = {stamp: found for stamp, found in read.items() if not any("error" in each for each in found.values())}
+        read = {run["stamp"]: {key: run[key] for key in _KEPT} for run in runs if "stamp" in run}
+        sound = {
+            stamp: run for stamp, run in read.items() if not any("error" in each for each in run["metrics"].values())
+        }
         if sound.keys() <= self.known.keys():
             return
         spare = [item for item in self.known.items() if item[0] not in sound][:_SPARE_RUNS]

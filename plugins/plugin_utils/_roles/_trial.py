@@ -11,21 +11,25 @@ from ...module_utils._base import _shapes
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._results import Window
 from ...module_utils._base._settings import SETTINGS
+from ...module_utils._base._text import some
 from ...module_utils._state import _tree
-from .._base._table import number
-from .._fleet import _trials
+from .._fleet import _trial_words, _trials
 from .._fleet._records import Launch, Wait
 from .._fleet._trial_records import HostTrial, Rules, Trial
 from .._play._host_task import HostTask
 
+# All in seconds.
 _WATCH_EVERY = 2
-_MOST_SECONDS_A_CALL = 3
-_RULES = ("metric", "goal", "warmup", "samples", "timeout", "tolerance", "baseline", "keep")
+_MOST_A_CALL = 3
+_TO_READ_WHOLE_LOGS = 45 * 60
+_FOR_A_SILENT_HOST_TO_END = 10
+
+_TIMES_THE_BASELINES_LENGTH = 3
 _WINDOW = dict.fromkeys(Window.__annotations__, object)
 
 
 def measure(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
-    """job_measure: of the baseline before the trial has begun, and then of its run. The answers are for the gates."""
+    """job_measure: of the baseline before the trial has begun, and then of each run. The answers are for the gates."""
     plan = task.planned
     if plan.trial and task.record.trial and task.record.forward.launch:
         _Watch(task, plan.trial, task.record.trial, task.record.forward.launch, options).take_turn()
@@ -36,30 +40,37 @@ def measure(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def note_verdict(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """job_verdict. A sweep's hosts also keep each sound measurement, in case it is interrupted."""
-    trial, own, remember = task.plan and task.plan.trial, task.record.trial, {}
-    if trial and own and trial.variant and "verdict" in options and trial.results[trial.variant].value is not None:
-        remember = {own.digests[trial.variant]: own.window}
-    return task.call("job_verdict", {**options, "remember": remember, "pivot": task.record.pivot})
+    plan, own = task.planned, task.record.trial
+    order = plan.orders.verdicts[task.host]
+    if plan.trial and own and plan.trial.variant and "run" in order:
+        order = {**order, "remember": {own.digests[plan.trial.variant]: own.window}}
+    return task.call("job_verdict", {**options, **order, "pivot": task.record.pivot})
 
 
 def _read_baseline(task: HostTask, options: Mapping[str, Any], is_sweep: bool) -> None:
     settings = task.action.settings
+    variants = tuple(settings["sweep_variants"]) if is_sweep else ()
     rules = Rules(
-        **{name: settings[f"trial_{name}"] for name in _RULES},
-        by_step=bool(settings["job_step"]),
-        variants=tuple(settings["sweep_variants"]) if is_sweep else (),
+        **{name: settings[f"trial_{name}"] for name in Rules._fields if name != "variants"}, variants=variants
     )
-    found = task.call("job_measure", options)
-    digests = {label: _digest(task, label) for label in rules.variants}
+    hold = None if rules.hold is None else list(_trials.held(rules.hold))
+    with task.reaching_host("the baseline's logs to be read", _TO_READ_WHOLE_LOGS):
+        found = task.call("job_measure", {**options, "hold": hold})
+    digests = {label: _digest(task, label) for label in variants}
     measured = {label: found["measured"].get(digest) for label, digest in digests.items()}
-    task.record.trial = HostTrial(
+    own = task.record.trial = HostTrial(
         rules,
-        knows_metric=rules.metric in settings["job_metrics"],
-        baseline=found["baseline"],
+        logged=found["logged"],
+        hold=found["hold"],
         repeats=found["repeats"],
+        others=found["others"],
         digests=digests,
         measured={label: window for label, window in measured.items() if _shapes.fits(window, _WINDOW)},
     )
+    if baseline := found["baseline"]:
+        own.baseline, own.baseline_finished = baseline["id"], baseline["finished"]
+        # Only today's GPUs are proved free.
+        own.can_repeat = baseline["has_code"] and baseline["gpus"] == settings["job_gpus"]
 
 
 def _digest(task: HostTask, label: str) -> str:
@@ -70,13 +81,16 @@ def _digest(task: HostTask, label: str) -> str:
 
 
 class _Watch:
-    """Every host watches its run until all have their values, since any may crash or log a nan meanwhile."""
+    """Every host watches its run until all have their values, since any may crash or diverge meanwhile."""
 
     def __init__(
         self, task: HostTask, trial: Trial, own: HostTrial, launch: Launch, options: Mapping[str, Any]
     ) -> None:
-        self.task, self.trial, self.own, self.launch, self.options = task, trial, own, launch, options
+        self.task, self.trial, self.own, self.launch = task, trial, own, launch
+        self.hold = trial.hosts.get(task.host, [])[1:]
+        self.options = {**options, "hold": self.hold, "goal": trial.goals[trial.rules.metric].direction}
         self.wait: Wait = task.wait_for("values", len(task.hosts))
+        own.deadline = own.deadline or self.wait.since + self._timeout()
         self._spoilt = f"spoilt in {task.phase}"
         self._measured = f"measured in {task.phase}"
 
@@ -94,18 +108,42 @@ class _Watch:
                 return
             time.sleep(0.02)
 
+    def _timeout(self) -> float:
+        """A run that has to reach its end needs about as long as the baseline did."""
+        rules, samples = self.trial.rules, self.trial.baseline.samples if self.trial.baseline else []
+        lengths = [each.window["seconds"] for each in samples if rules.by != "window" or each.window["short"]]
+        return max(rules.timeout, _TIMES_THE_BASELINES_LENGTH * max(lengths, default=0))
+
     def _attempt(self, seconds: float) -> str | None:
         """What this host still waits for."""
-        rules, baseline, notes = self.trial.rules, self.trial.baseline, self.task.notes
-        is_silent = baseline is not None and self.task.host not in baseline.hosts
-        left = self.wait.since + rules.timeout - time.time()
-        window, done = self._look(0 if is_silent else max(min(seconds, left, _MOST_SECONDS_A_CALL), 0))
-        if baseline is None and not window["reached"]:  # Only now can it show which hosts log the metric.
-            is_silent = notes.through(self._measured) > 0
-        if done or is_silent or notes.through(self._spoilt) or time.time() >= self.wait.since + rules.timeout:
+        rules, own, notes = self.trial.rules, self.own, self.task.notes
+        to_the_end, step_before = rules.by != "window", own.window and own.window["step"]
+        is_silent = bool(self.trial.hosts) and self.task.host not in self.trial.hosts
+        seconds = 0 if is_silent and not to_the_end else max(min(seconds, own.deadline - time.time(), _MOST_A_CALL), 0)
+        window, done = self._look(seconds)
+        others_have_theirs = notes.through(self._measured) > 0
+        if not self.trial.hosts and not window["reached"]:  # Only now can it show which hosts log the metric.
+            is_silent = others_have_theirs
+        if to_the_end and is_silent and others_have_theirs:
+            own.deadline = min(own.deadline, time.time() + _FOR_A_SILENT_HOST_TO_END)
+        elif to_the_end and window["total"] and (step_before or 0) < (window["step"] or 0) <= window["total"]:
+            own.deadline = max(own.deadline, time.time() + rules.timeout)
+        if done or (is_silent and not to_the_end) or notes.through(self._spoilt) or time.time() >= own.deadline:
             return None
-        so_far = f", median so far {number(window['median'])}" if window["count"] else ""
-        at = f"{'step' if rules.by_step else 'value'} {window['reached']:.0f} of {rules.warmup + rules.samples}"
+        return self._awaited(window)
+
+    def _awaited(self, window: Window) -> str:
+        rules = self.trial.rules
+        if rules.metric in window["values"]:
+            missing = [name for name in self.hold if name not in window["values"]]
+            return f"a value of {some(missing)}, which is held" if missing else "further values, after a nan"
+        so_far = f", so far {_trial_words.value(self.trial, window['so_far'])}" if window["count"] else ""
+        if rules.by != "window":
+            at = f": step {window['step']}" + f" of {window['total']}" * bool(window["total"])
+            return f"the run's end{at * bool(window['step'])}{so_far}"
+        at = (
+            f"{'value' if window['step'] is None else 'step'} {window['reached']:.0f} of {rules.warmup + rules.samples}"
+        )
         return f"{rules.metric}: {at}{so_far}"
 
     def _look(self, seconds: float) -> tuple[Window, bool]:
@@ -119,8 +157,8 @@ class _Watch:
         task.record.run, self.launch.seen_at = result["run"], time.time()
         window: Window = result["window"]
         own.window, own.resume, self.wait.resume = window, result["resume"], True
-        if window["complete"]:
+        if self.trial.rules.metric in window["values"]:
             task.notes.note_through(self._measured, task.host)
-        if _trials.is_spoilt(window, self.trial.baseline):
+        if window["alarm"] or (result["done"] and window["diverged"]):
             task.notes.note_through(self._spoilt, task.host)
         return window, result["done"]

@@ -34,7 +34,7 @@ def begin(action: Action, verb: Verb, is_playbook: bool) -> dict[str, Any]:
         if reading["job"]:
             inputs = settings.read_by(verb.name, *verb.reads)
             if "wait_for_step" in inputs:
-                settings.check_wait()
+                settings.check_whole_words()
             reading["settings"] = inputs
             ticket = Ticket(play=action.play_id, job=reading["job"], use=action.execution_id, planned=False)
             return {**inputs, "has_job": True, "board": ticket}
@@ -44,9 +44,13 @@ def begin(action: Action, verb: Verb, is_playbook: bool) -> dict[str, Any]:
 def read(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """job_info. Its answer is for the report."""
     with amending(task.action) as reading:
-        slow = ("the logs to be read", _HISTORY_SECONDS) if options.get("metrics") else ("an answer", 0)
-        with task.reaching_host(*slow):
-            result = _with_metrics(task, options) if options.get("metrics") else task.call("job_info", options)
+        has_metrics = "warmup" in options and reading["settings"]["history_metrics"] != []
+        is_slow = has_metrics or "grep" in options
+        with task.reaching_host(*(("the logs to be read", _HISTORY_SECONDS) if is_slow else ("an answer", 0))):
+            if has_metrics:
+                result = _with_metrics(task, options)
+            else:
+                result = task.call("job_info", {**options, **({} if options.get("status") else {"metrics": {}})})
         reading["runs"] = _timeline.dated(result["runs"], result["clock"])
         reading["hints"] = [*result["hints"], *reading["hints"]]
         reading.update(result.get("status", {}))
@@ -60,7 +64,7 @@ def _with_metrics(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     from ._history_cache import Cache  # Only history needs it.
 
     cache = Cache(options["name"], task.host, options["state_dir"])
-    result = task.call("job_info", {**options, "known": list(cache.known)})
+    result = task.call("job_info", {**options, "find": True, "known": list(cache.known)})
     cache.fill(result["runs"])
     if not task.action.check_mode:
         cache.keep(result["runs"])
@@ -95,7 +99,7 @@ def watch(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     from .._play import _pollers
 
     reading = readings(task.action).read(task.host) or Reading()
-    step = None if reading["settings"]["wait_for_step"] == "" else options["step"]
+    counts = reading["settings"]["wait_for_step"] != ""
     for run in reading.get("runs", ()):
-        _pollers.start(task, "job_watch", {**options, "run": run["id"], "step": step}, _LONGEST_PAUSE_IN_WAITING)
+        _pollers.start(task, "job_watch", {**options, "run": run["id"], "counts": counts}, _LONGEST_PAUSE_IN_WAITING)
     return {}

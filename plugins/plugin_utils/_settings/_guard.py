@@ -7,7 +7,6 @@ from __future__ import annotations
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._guard_settings import SWITCHES, GuardSettings
 from ...module_utils._base._redaction import seal
-from ...module_utils._base._text import some
 from ._variables import Settings
 
 
@@ -18,15 +17,13 @@ def sealed(settings: Settings) -> str | None:
             raise OpsError("guard_action has nothing to act on: set guard_stall, guard_fail_log or guard_limits")
         return None
     _check(settings)
-    limits = {name: {**each, "regex": settings["job_metrics"][name]} for name, each in settings["guard_limits"].items()}
+    regexes = settings["job_metrics"]
+    limits = {name: {**each, "regex": regexes.get(name)} for name, each in settings["guard_limits"].items()}
     guard = GuardSettings(**settings.options_of("guard"))._replace(limits=limits, grace=settings.lasting_stop_grace)
     return seal(guard._asdict())
 
 
 def _check(settings: Settings) -> None:
-    if unknown := [name for name in settings["guard_limits"] if name not in settings["job_metrics"]]:
-        known = some(list(settings["job_metrics"])) or "none"
-        raise OpsError(f"guard_limits: job_metrics has no {some(unknown)}; it has {known}")
     if settings["guard_progress"] and not settings["guard_stall"]:
         raise OpsError("guard_progress needs guard_stall, the seconds without progress after which the run is stalled")
     has_service = settings["launch_ready_port"] or settings["launch_ready_url"]

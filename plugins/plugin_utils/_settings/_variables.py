@@ -12,7 +12,7 @@ from typing import Any, Callable, Iterable
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._redaction import seal
-from ...module_utils._base._setting_row import CONTROLLER_PATH, GPUS, JOB_NAME, JOB_NAMES, NAME, Setting
+from ...module_utils._base._setting_row import CONTROLLER_PATH, GPUS, JOB_NAME, JOB_NAMES, NAME, NAMES_OR_NONE, Setting
 from ...module_utils._base._settings import SETTINGS, options_of
 from ...module_utils._process import _patterns
 from ...module_utils._shm import _shm_globs
@@ -22,7 +22,7 @@ from . import _values as read
 HOOKS = tuple(name for name, row in SETTINGS.items() if row.form is CONTROLLER_PATH and "pivot" in row.readers)
 _CHECKED_IN_STAGE = tuple(name for name, row in SETTINGS.items() if not row.readers <= {"wait", "diff"})
 """An inventory may have a wait_timeout of its own, which must not keep its job from restarting."""
-_MAY_BE_EMPTY = (GPUS, JOB_NAMES)
+_MAY_BE_EMPTY = (GPUS, JOB_NAMES, NAMES_OR_NONE)
 """The forms for which ``[]`` is a value, none at all, rather than a way to unset the variable."""
 _ANSIBLES_OWN = ("ansible_", "inventory_", "role_", "group", "play", "hostvars", "_")
 RESULTS = ("deploy_result", "stop_result", "launch_result", "status_result", "pivot_summary")
@@ -102,11 +102,6 @@ class Settings:
             )
         self.sealed_env()
 
-    def check_wait(self) -> None:
-        self.check_whole_words()
-        if self["wait_for_step"] is not None and not self["job_step"]:
-            raise OpsError("wait_for_step needs job_step, a regex that finds the step in the log, such as step=(\\d+)")
-
     def sealed_env(self) -> str | None:
         return seal(self.env)
 
@@ -148,6 +143,8 @@ class Settings:
 def _converted(row: Setting, value: Any) -> Any:
     if read.is_blank(value) or (read.is_cleared(value) and row.form not in _MAY_BE_EMPTY):
         return float(row.default) if row.form.type == "float" and row.default is not None else row.default
+    if read.is_cleared(value) and row.form is NAMES_OR_NONE:
+        return []
     return read.chosen(value, row.form.choices) if row.form.choices else getattr(read, row.form.reader)(value)
 
 

@@ -324,13 +324,14 @@ argument_specs:
         type: list
         elements: str
       guard_limits:
-        description: 'Bounds on C(job_metrics), such as C({loss: {max: 20}}). Outside them the run is
-          C(unhealthy). The median of the last values counts. A metric is also outside if most of them
-          are nan or inf. Takes: mapping.'
+        description: 'Bounds on metrics, such as C({loss: {max: 20}}). Outside them the run is C(unhealthy).
+          The median of the last values counts, and a duration is in seconds. The run is also unhealthy
+          if most of the last values of one of these metrics, of the training loss or of the gradient''s
+          norm are nan or inf. Takes: mapping.'
         type: raw
       guard_window:
-        description: 'How many of a metric''s last values C(guard_limits) judges. Takes: number. Without
-          it: C(20).'
+        description: 'How many of a metric''s last values C(guard_limits) judges, and a trial looks at
+          for nan. Takes: number. Without it: C(20).'
         type: raw
         default: 20
       guard_action:

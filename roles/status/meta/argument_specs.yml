@@ -32,6 +32,19 @@ argument_specs:
       job_nvidia_smi:
         description: 'Where C(nvidia-smi) is. Takes: host path. Without it: found on the C(PATH).'
         type: path
+      job_metrics:
+        description: 'Metrics that are not found by themselves, each with a regex whose group is the number:
+          C({err: ''E=(.+)''}). The value is the first group that matched, or else the last number in
+          the match, without colours, quotes, brackets or commas; C(k), C(M), C(G) and C(T) multiply it.
+          A duration is in seconds and C(s/it) becomes C(it/s), unless the unit follows the group in the
+          regex. A regex that needs over 5 CPU seconds for a MiB of log is abandoned and named. Takes:
+          mapping.'
+        type: raw
+      job_step:
+        description: 'Finds the step in the log, as C(update=(\d+)) does. A value belongs to the last
+          step that the log named. Takes: regex. Without it: C(step), C(iter) or C(iteration), or else
+          the training''s progress bar.'
+        type: str
       stop_programs:
         description: 'Programs started by hand, as globs on the executable, script or module that a process
           runs. C(monitor.py) matches C(python -u ./monitor.py), but not C(gpu_monitor.py) or C(vim monitor.py).

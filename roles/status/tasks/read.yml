@@ -5,6 +5,8 @@
     state_dir: "{{ __job.job_state_dir | string }}"
     status: true
     runs: 0
+    metrics: "{{ __job.job_metrics }}"
+    step: "{{ __job.job_step | string }}"
     gpus: "{{ __job.job_gpus }}"
     nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
     shm_path: "{{ __job.stop_shm_path }}"

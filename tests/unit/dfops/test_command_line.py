@@ -151,7 +151,7 @@ def test_what_init_suggests_can_be_uncommented(dfops, tmp_path):
 
     variables = yaml.safe_load(text)["all"]["vars"]
 
-    assert {"job_gpus", "job_python", "job_metrics", "launch_ready_log", "deploy_shared_paths"} <= set(variables)
+    assert {"job_gpus", "job_python", "launch_ready_log", "deploy_shared_paths"} <= set(variables)
     assert all(Settings(variables.get)[name] for name in variables)
 
 

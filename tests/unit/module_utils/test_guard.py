@@ -46,6 +46,28 @@ def test_a_metric_is_judged_by_the_middle_of_a_full_window(values, complaint):
     assert complaint in health.complaint() if complaint else health.complaint() is None
 
 
+@pytest.mark.parametrize(
+    ("norms", "complaint"),
+    [
+        (["2.1"] + ["nan"] * 24, "grad_norm is nan or inf in 20 of its last 20 values"),
+        (["nan"] * 25, "grad_norm is nan or inf in 20 of its last 20 values"),
+        (["nan"] * 5 + ["2.1", "nan", "2.0"] * 10, None),
+    ],
+)
+def test_a_dead_run_is_unhealthy_although_its_loss_is_inside_the_limit(norms, complaint):
+    health = Health(GuardSettings(limits={"loss": {"regex": None, "max": 20}}), str)
+    health.read([f"{{'loss': '0', 'grad_norm': '{norm}', 'best_reward': '-inf'}}" for norm in norms])
+    assert health.complaint() == complaint
+
+
+def test_a_limit_needs_no_regex_also_for_the_speed():
+    health = Health(GuardSettings(limits={"speed": {"min": 1}, "time": {"max": 9}}, window=3), str)
+    for step in range(1, 5):
+        health.read([f"iter {step}: time 2000ms"])
+        health.note_time(2 * step)
+    assert health.complaint() == "the median of the last 3 values of speed is 0.5, under its min of 1"
+
+
 def test_a_runs_own_guard_reads_the_settings_of_a_later_release():
     assert from_record({"restarts": 2, "invented_later": True}) == GuardSettings(restarts=2)
 

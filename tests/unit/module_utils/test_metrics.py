@@ -8,14 +8,16 @@ import pytest
 
 from plugins.module_utils._base import _regexes
 from plugins.module_utils._base._errors import OpsError
-from plugins.module_utils._log import _batches, _metrics
+from plugins.module_utils._log import _batches, _metrics, _patterns
+from plugins.module_utils._log._patterns import Patterns
+from plugins.module_utils._log._reader import Reader
 
 
 @pytest.fixture
 def measure(tmp_path):
     def measure(text, pattern=r"v=(\S+)", growing=False):
         (tmp_path / "log").write_bytes(text.encode(errors="surrogateescape"))
-        return _metrics.measure(str(tmp_path / "log"), _metrics.compile_patterns({"v": pattern}), growing).get("v")
+        return _metrics.measure(Reader(str(tmp_path / "log"), patterns=Patterns({"v": pattern})), growing).get("v")
 
     return measure
 
@@ -37,7 +39,7 @@ def measure(tmp_path):
         ("v=1.20k v=999 v=2G]\n", r"v=([0-9.]+)", [1200, 999, 2e9]),
         ("1.20k tok/s\n", r"\S+ tok/s", [1200]),
         ("v=1.20k\n", r"v=([0-9.]+)k", [1.2]),
-        ("v=12ms v=3.2GB v=5Mi v=512kB v=45% v=7B v=2.5it/s]\n", r"v=(\S+)", [12, 3.2, 5, 512, 45, 7, 2.5]),
+        ("v=12ms v=3.2GB v=5Mi v=512kB v=45% v=7B v=2.5it/s]\n", r"v=(\S+)", [0.012, 3.2, 5, 512, 45, 7, 2.5]),
         ("v=1.2.3 v=5/100 v=0x1f v=1h30m v=0,25 v=2026-01-02 v=information v=1\n", r"v=(\S+)", [1]),
     ],
 )
@@ -47,8 +49,8 @@ def test_values_as_jobs_print_them(measure, text, pattern, values):
 
 def test_what_is_no_finite_number_stays_out_of_the_median(measure):
     found = measure("v=1\nv=inf\nv=12:30\nv=3\nv=NaN\nv=n/a\n")
-    assert found == {"last": "nan", "median": 2, "count": 2, "skipped": 4, "series": [[1, 1], [2, 3]]}
-    assert measure("v=soon\n") == {"last": None, "median": None, "count": 0, "skipped": 1, "series": []}
+    assert {"last": "nan", "median": 2, "count": 2, "skipped": 4, "series": [[1, 1], [3, 3]]}.items() <= found.items()
+    assert {"last": None, "median": None, "count": 0, "skipped": 1, "series": []}.items() <= measure("v=soon\n").items()
     assert measure("nothing\n") is None
 
 
@@ -56,9 +58,19 @@ def test_a_quoted_nan_is_the_last_value(measure):
     assert measure("{'grad_norm': '1.2'}\n{'grad_norm': 'nan', 'x': 1}\n", r"'grad_norm': (\S+)")["last"] == "nan"
 
 
-def test_units_are_named_only_if_they_are_mixed(measure):
-    assert measure("v=900ms v=1.2s v=3secret\n")["units"] == ["ms", "s"]
-    assert "units" not in measure("v=900ms v=950ms\n")
+@pytest.mark.parametrize(
+    ("text", "pattern", "values", "unit", "kind"),
+    [
+        ("v=900ms v=1.2s v=3 ms\n", r"v=([\d.]+)", [0.9, 1.2, 0.003], "s", "duration"),
+        ("v=900ms\n", r"v=(\d+)ms", [900], "ms", "duration"),
+        ("1.25it/s 2.50s/it\n", r"([\d.]+)(?:it/s|s/it)", [1.25, 0.4], "it/s", "rate"),
+        ("2.50s/it\n", r"([\d.]+)s/it", [2.5], "s/it", "duration"),
+        ("tok/s=3secret\n", r"tok/s=(\S+)", [3], "", "rate"),
+    ],
+)
+def test_units_convert_unless_the_regex_spells_one_out(measure, text, pattern, values, unit, kind):
+    found = measure(text, pattern)
+    assert ([value for _position, value in found["series"]], found["unit"], found["kind"]) == (values, unit, kind)
 
 
 def test_reading_goes_on_from_an_offset(tmp_path):
@@ -76,17 +88,17 @@ def test_a_log_that_was_truncated_is_read_from_its_start(tmp_path):
 
 
 def test_a_slow_regex_is_named_and_given_up_for_later_logs_while_the_others_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(_metrics, "bounded", partial(_regexes.bounded, seconds=0.1))
-    patterns = _metrics.compile_patterns({"slow": r"(\w+\s?)+=(\d)$", "v": r"v=(\d)"})
+    monkeypatch.setattr(_patterns, "bounded", partial(_regexes.bounded, seconds=0.1))
+    patterns = Patterns({"slow": r"(\w+\s?)+=(\d)$", "v": r"v=(\d)"})
     for text in (f"{'a' * 60}!\nv=1\n", "v=1\n"):
         (tmp_path / "log").write_text(text)
-        found = _metrics.measure(str(tmp_path / "log"), patterns)
+        found = _metrics.measure(Reader(str(tmp_path / "log"), patterns=patterns))
         assert (found["v"]["last"], found["slow"]["count"]) == (1, 0)
         assert r"/(\w+\s?)+=(\d)$/ takes too long" in found["slow"]["error"]
 
 
 def test_a_regex_that_is_only_slow_over_whole_logs_is_given_up_too(measure, monkeypatch):
-    monkeypatch.setattr(_metrics, "MOST_SECONDS", -1)
+    monkeypatch.setattr(_patterns, "MOST_SECONDS", -1)
     assert r"/v=(\S+)/ takes too long" in measure("v=1\n")["error"]
 
 
@@ -116,7 +128,7 @@ def test_memory_does_not_grow_with_a_log_that_has_no_newline(tmp_path):
         file.seek(64 << 20)
         file.write(b" v=7")
     tracemalloc.start()
-    found = _metrics.measure(str(tmp_path / "log"), _metrics.compile_patterns({"v": r"v=(\d)"}))
+    found = _metrics.measure(Reader(str(tmp_path / "log"), patterns=Patterns({"v": r"v=(\d)"})))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert found["v"]["last"] == 7
@@ -126,4 +138,4 @@ def test_memory_does_not_grow_with_a_log_that_has_no_newline(tmp_path):
 @pytest.mark.parametrize("pattern", ["(", 3])
 def test_a_bad_regex_is_named(pattern):
     with pytest.raises(OpsError, match="the metric loss is not a valid regex"):
-        _metrics.compile_patterns({"loss": pattern})
+        Patterns({"loss": pattern})

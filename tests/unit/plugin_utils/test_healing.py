@@ -51,7 +51,6 @@ def test_the_budget_counts_recent_heals_since_the_last_start_by_a_user():
 @pytest.mark.parametrize(
     ("variables", "message"),
     [
-        ({"guard_limits": {"los": {"max": 1}}}, "job_metrics has no los; it has loss"),
         ({"guard_limits": {"loss": 20}}, "guard_limits: loss: expected a min, a max or both"),
         ({"guard_limits": {"loss": {"maximum": 20}}}, "expected a min, a max or both"),
         ({"guard_limits": {"loss": {"max": "high"}}}, "its max must be a number"),

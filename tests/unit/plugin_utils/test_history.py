@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime
 from html.parser import HTMLParser
 
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from plugins.plugin_utils._reports import _chart, _history, _history_cells, _history_page, _history_report
 
-TERMS = {"trial_warmup": 0, "trial_tolerance": 5, "job_step": ""}
+TERMS = {"trial_warmup": 0, "trial_tolerance": "", "history_metrics": "", "history_width": 120}
 
 
 def run(run_id, by="pivot", value=None, last=None, **fields):
@@ -21,6 +22,7 @@ def run(run_id, by="pivot", value=None, last=None, **fields):
         **{"job": "train", "id": run_id, "label": "", "state": "stopped", "good": True, "started_at": 0, "seconds": 1},
         "moment": int(run_id) if run_id.isdigit() else 0,
         "setup": run_id,
+        "resumed": bool(fields.get("restored_from")),
         "origin": {"by": by, "user": "root"},
         "metrics": {} if value is None else {"m": metric},
         **fields,
@@ -105,7 +107,7 @@ def test_a_change_is_from_the_jobs_nearest_run_with_the_metric():
     assert rows[3]["metrics"]["m"]["compared_with"] == "1"
 
 
-def present(runs, check=False, **wishes):
+def present(runs, /, check=False, **wishes):
     settings = {f"history_{name}": value for name, value in {"runs": 1, **wishes}.items()}
     reading = {"error": None, "runs": runs, "settings": {**TERMS, **settings, "job_metrics": {"m": "", "typo": ""}}}
     return _history_report.present({"a": reading, "b": {"error": "unreachable"}}, check)
@@ -116,7 +118,7 @@ def test_the_json_has_the_shown_runs_and_the_missing_hosts(tmp_path):
     data = json.loads((tmp_path / "new/h.json").read_text())
     assert [(row["id"], row["metrics"]["m"]["change_percent"]) for row in data["runs"]] == [("2", 50)]
     assert data["errors"] == {"b": "unreachable"}
-    assert "typo: its regex in job_metrics matches nothing in these logs" in report.notes
+    assert "typo: nothing in these logs matches its name, or its regex in job_metrics" in report.notes
     assert "series" not in report.data["runs"][0]["metrics"]["m"]
 
 
@@ -139,7 +141,7 @@ def test_a_crash_has_the_cause_of_the_host_that_failed_by_itself_in_every_form(t
 @pytest.mark.parametrize("failure", ["the job crashed", "the job crashed: KeyError: 1"])
 def test_a_failed_launch_shows_its_cause_once(failure):
     rows = _history.combine({"a": [run("1", state="crashed", failure=failure, cause="KeyError: 1")]})
-    assert _history_cells.notes(rows, []) == ["1 on a: the job crashed: KeyError: 1"]
+    assert _history_cells.notes(rows, [])[1:] == ["1 on a: the job crashed: KeyError: 1"]
 
 
 @pytest.mark.parametrize(
@@ -148,13 +150,36 @@ def test_a_failed_launch_shows_its_cause_once(failure):
         ({"skipped": 3}, "m: its regex in job_metrics matches these logs, but yields no number"),
         ({"skipped": 3, "last": "nan"}, "m: the medians leave out 3"),
         ({"error": "the regex /x/ takes too long"}, "m: the regex /x/ takes too long"),
-        ({"last": 1, "units": ["ms", "s"]}, "m: its values mix the units ms, s"),
     ],
 )
 def test_a_metric_says_what_is_wrong_with_it(found, note):
     metric = {"last": None, "median": None, "count": 0, "skipped": 0, "series": [], **found}
     (line,) = _history_cells.notes(_history.combine({"a": [run("1", metrics={"m": metric})]}), ["m"])
     assert line.startswith(note)
+
+
+def test_a_crash_has_its_time_of_day_and_its_step():
+    rows = _history.combine({"a": [run("1", state="crashed", started_at=1.8e9, seconds=75, step=142)]})
+    at = datetime.fromtimestamp(1.8e9 + 75).isoformat(" ")
+    assert _history_cells.notes(rows, [])[0] == f"1 ended at {at}, at step 142"
+
+
+def test_the_table_fits_its_width_and_says_what_it_leaves_out():
+    def busy(number):
+        run_id = f"20260314-09150{number}-1234f"
+        files = {"path": f"/srv/train/runs/00000{number}_{run_id}/files", "bytes": 3 << 30, "whole": number > 1}
+        origin = {"by": "trial", "user": "somebody", "commit": "0123456789", "dirty": True}
+        found = run(run_id, value=123456 + number, label="l" * 60, verdict="inconclusive", good=False, files=files)
+        metrics = dict.fromkeys(("m", "loss", "val_loss", "typo"), found["metrics"]["m"])
+        return {**found, "origin": origin, "metrics": metrics, "moment": number, "failure": None, "ready_seconds": 9}
+
+    narrow, wide = (present([busy(2), busy(1)], runs=2, width=width) for width in (120, 0))
+
+    assert max(map(len, narrow.body)) <= 120 < max(map(len, wide.body))
+    assert [(row["m "], row["FILES"]) for row in narrow.rows] == [("123457", ">3.0 GiB"), ("123458 +0.0%", "3.0 GiB")]
+    assert "Files: /srv/train/runs/*_RUN/files" in narrow.notes
+    assert "COMMIT" in wide.rows[0] and re.search(r"Not shown: .*COMMIT", narrow.notes[-1] + narrow.notes[-2])
+    assert narrow.data["runs"][0]["files"]["bytes"] == 3 << 30
 
 
 def test_check_mode_writes_nothing_and_a_bad_path_fails_after_the_table(tmp_path):

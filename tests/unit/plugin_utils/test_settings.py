@@ -106,10 +106,11 @@ def test_a_bad_environment_is_refused_without_showing_a_value(value, cause):
 
 @pytest.mark.parametrize("cleared", [[], {}, "[]", " {} "])
 def test_an_empty_list_or_mapping_clears_any_value(cleared):
-    names = set(SETTINGS) - {"job_gpus", "stop_jobs"}
+    names = set(SETTINGS) - {"job_gpus", "stop_jobs", "trial_hold", "history_metrics"}
     read = settings(**dict.fromkeys(names, cleared))
     assert {name: read[name] for name in names} == {name: settings()[name] for name in names}
     assert [settings(**{name: []})[name] for name in ("job_gpus", "stop_jobs")] == [[], []]
+    assert [settings(**{name: cleared})[name] for name in ("trial_hold", "history_metrics")] == [[], []]
 
 
 def test_extra_values_override_and_remove():
