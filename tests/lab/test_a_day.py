@@ -14,7 +14,6 @@ SETTINGS = r"""
     deploy_shared_paths: [checkpoints]
     launch_resume_args: --resume
     launch_ready_log: "'loss':"
-    job_metrics: {{loss: "'loss': (\\S+)"}}
     trial_warmup: 5
     trial_samples: 10
 """
@@ -60,7 +59,7 @@ def test_a_day_needs_no_ssh(lab):
     assert re.search(r"Rolled back\. Cause: .*divisible", run("pivot", "-l", "heads", code=3))
     edit("n_head=5", "n_head=2")
 
-    judged = ("--metric", "loss", "--goal", "lower")
+    judged = ("--metric", "loss")
     assert "better" in run("trial", "-l", "bold", *judged, "--", "--learning_rate", "3e-2")
     variants = '{"sweep_variants": {"lr5": {"args": "--learning_rate 1e-5"}, "typo": {"args": "--learning_rat x"}}}'
     assert re.search(r"lr5 .* worse", run("sweep", *judged, "-e", variants, code=4))

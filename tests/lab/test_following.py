@@ -129,7 +129,7 @@ def test_every_ending_of_a_wait(lab):
     assert (found["ending"], found["ok"], found["hosts"]["b"]["line"]) == ("timeout", False, "saved <HF_TOKEN>")
     assert found["outcome"] == "refused"
     assert summary(fleet.watch("wait", wait_for_seconds=found["hosts"]["a"]["seconds"] + 4))["ending"] == "time"
-    assert "needs job_step" in summary(fleet.watch("wait", wait_for_step=1, job_step="[]"))["text"]
+    assert summary(fleet.watch("wait", wait_for_step=30, job_step="[]"))["ending"] == "step"
 
     play = fleet.watch("wait", summary_json=lab.folder / "out.json")
     shows(play, "waiting for the run's end")

@@ -130,10 +130,11 @@ def test_a_trainer_goes_on_from_its_saved_step(lab, group):
     recipe.play("rollback")
     assert first_step() == saved_step(log) + 1
 
-    recipe.play("history", history_json=lab.home / "history.json")
+    recipe.play("history", history_json=lab.home / "history.json", job_metrics={})
     runs = json.loads((lab.home / "history.json").read_text())["runs"]
     assert [run["label"] for run in runs] == ["first", "broken", "first", "second", "second", "first"]
-    assert all(runs[0]["metrics"][name]["median"] > 0 for name in recipe.variables["job_metrics"])
+    assert all(runs[0]["metrics"][name]["median"] > 0 for name in ("loss", "speed"))
+    assert runs[3]["step"] == reached
 
     recipe.play("stop")
     assert not any(host.pids(script.name) or host.run("ls /dev/shm").stdout for host in recipe.hosts)

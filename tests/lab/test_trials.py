@@ -1,11 +1,13 @@
 """Trials and sweeps on real hosts. tests/model/test_trials.py has the other cases, on simulated ones."""
 
 import re
+import time
 
 import pytest
 import yaml
 from support import wait_for
 
+from lab.command import Dfops
 from lab.fleet import Fleet
 from lab.probes import SHOW_STATS, published
 from lab.test_docs import blocks
@@ -16,6 +18,8 @@ TRIAL = {
     "trial_goal": "higher",
     "trial_warmup": 1,
     "trial_samples": 3,
+    "trial_repeats": 0,
+    "trial_tolerance": 5,
     "launch_env": {"SPEED": 100},
     "launch_resume_args": "--resume",
 }
@@ -31,6 +35,13 @@ for step in itertools.count(1):
         raise MemoryError("out of memory with " + os.environ["HF_TOKEN"])
     print(f"step={step} loss={1 / step} tok/s={batch * 100}")
     time.sleep(0.02 if step < 100 else 1)
+"""
+COUNTING_JOB = """
+import sys, time
+for step in range(1, 90001):
+    stalls = "--stall" in sys.argv and step % 10 == 0
+    print(f"step={step}/90000 loss={1 / step:.5f} tok/s={1000 / (21 if stalls else 1):.4f}")
+    time.sleep(0.1 * (step > 90))
 """
 # It has logged all its values by the time that it is ready, so no verdict depends on the machine's speed.
 STEADY_JOB = """
@@ -77,6 +88,52 @@ def test_a_worse_trial_makes_way_for_the_run_before_it(lab):
     assert (facts["verdict"], facts["value"], facts["change_percent"], facts["kept"]) == ("worse", 50, -50, False)
     assert (facts["baseline"]["value"], facts["baseline"]["hosts"]) == (100, ["t1", "t2"])
     assert_running(fleet, "python3 train.py --resume", 100)
+
+
+def test_with_nothing_but_init_the_numbers_are_found_shown_and_judged(lab):
+    host, project = lab.add_host("gpu-1"), lab.folder / "code"
+    project.mkdir()
+    (project / "train.py").write_text(COUNTING_JOB)
+    dfops = Dfops(lab, project)
+    dfops.env["ANSIBLE_SSH_COMMON_ARGS"] = f"-F {lab.ssh_config}"
+    dfops.env["ANSIBLE_SSH_EXTRA_ARGS"] = f"-o HostName={host.address}"
+    dfops.run("init", "gpu-1", "train.py")
+
+    assert "measured tok/s 1000, and no baseline. Kept" in dfops.run("trial", "--metric", "tok/s")
+    pids = host.pids("train.py")
+    assert re.search(r"has logged: .*loss 0\.\d+, tok/s 1000, speed \d", dfops.run("trial", code=2))
+    status = dfops.summary("status")["hosts"]["gpu-1"]
+    assert (status["total"], status["metrics"]["tok/s"], host.pids("train.py")) == (90000, 1000, pids)
+    assert status["seconds_left"] == pytest.approx((90000 - status["step"]) / status["speed"], abs=0.1)
+    found = dfops.summary("logs", "--grep", "step=.0/", "-n", "2")["hosts"]["gpu-1"]
+    assert (found["matches"], [line["text"][:7] for line in found["lines"]]) == (9, ["step=80", "step=90"])
+    assert all(0 < time.time() - line["at"] < 600 for line in found["lines"])
+
+    trial = dfops.run("trial", "--metric", "tok/s", "-e", "launch_settle=0", "--", "--stall", code=4)
+
+    assert "worse, with tok/s 333.33 against 1000 (-66.7%). What ran before is back" in trial
+    history = dfops.run("history")
+    assert re.search(r"\(trial: worse, not kept\) +333.33 -66.7%", history)
+    assert re.search(r"\(repeat\) +1000 ~\+0.0%", history) and max(map(len, history.splitlines())) <= 120
+
+
+@pytest.mark.slow
+def test_a_job_that_sleeps_ten_times_as_long_has_a_worse_speed(lab):
+    script = "for step in $(seq 9999); do echo step $step; sleep $PAUSE; done"
+    fleet = Fleet.of(lab, 1, launch_command=script, launch_ready_log="step", trial_metric="speed", trial_samples=10)
+    fleet.succeed(launch_env={"PAUSE": 0.05})
+    facts = published(play(fleet, "trial", launch_env={"PAUSE": 0.5}))["trial"]
+    assert (facts["verdict"], facts["goal"], facts["value"] <= 2.1) == ("worse", "higher", True)
+
+
+@pytest.mark.slow
+def test_a_sweep_with_no_baseline_ranks_whole_runs_and_trains_its_winner_once(lab):
+    script = "echo ready; echo $DFLASH_LABEL >> /srv/lab/trained; [ $DFLASH_GROUP_RANK = 1 ] || echo val_bpb: $END"
+    fleet = Fleet.of(lab, 2, launch_command=script, trial_metric="val_bpb", trial_by="final")
+    sweep = play(fleet, "sweep", sweep_variants={"a": {"env": {"END": 1.0}}, "b": {"env": {"END": 3.0}}})
+    assert (sweep.rc, published(sweep)["sweep"]["winner"]) == (0, "a")
+    assert (fleet.shared / "trained").read_text().split() == ["a", "a", "b", "b"]
+    assert [run["good"] for run in published(play(fleet, "history"))["runs"]] == [True, False]
 
 
 def test_a_sweep_ends_on_its_best_variant(lab):
@@ -145,7 +202,7 @@ def test_a_killed_trial_was_never_judged_and_a_silent_hosts_crash_ends_one(lab):
 
 @pytest.mark.slow
 def test_the_manuals_trial_and_sweep(lab):
-    fleet = Fleet.of(lab, 1, **yaml.safe_load("".join(blocks("docs/trials.md"))))
+    fleet = Fleet.of(lab, 1, trial_metric="tok/s", **yaml.safe_load("".join(blocks("docs/trials.md"))))
     fleet.variables["sweep_variants"]["b128"]["env"]["HF_TOKEN"] = SECRET
     (fleet.source / "train.py").write_text(MANUALS_JOB)
     fleet.succeed()
@@ -157,7 +214,7 @@ def test_the_manuals_trial_and_sweep(lab):
 
     worse = play(fleet, "trial", launch_args="--batch 8")
     assert worse.rc == 2
-    assert "Trial of train: worse, with tok_s 800 against 1600 (-50.0%). What ran before is back" in worse.output
+    assert "Trial of train: worse, with tok/s 800 against 1600 (-50.0%). What ran before is back" in worse.output
 
     sweep = play(fleet, "sweep", args=["-vvv"])
     assert (sweep.rc, published(sweep)["sweep"]["winner"]) == (0, "b64")
@@ -167,4 +224,5 @@ def test_the_manuals_trial_and_sweep(lab):
 
     first, second = (published(play(fleet, "history"))["runs"] for _ in range(2))
     assert [run["metrics"] for run in first[:-1]] == [run["metrics"] for run in second[:-1]]
-    assert [run["verdict"] for run in second] == [None, "worse", None, "better", "better", "inconclusive", None]
+    verdicts = {run["label"]: run["verdict"] for run in second if run["verdict"]}
+    assert verdicts == {"": "worse", "b32": "better", "b64": "better", "b128": "inconclusive"}

@@ -125,14 +125,14 @@ def test_history_of_a_lap_a_crash_and_its_rollback(lab):
         assert lab.play("pivot", inventory, lap, args=["--limit", "gpu"]).rc == rc
     files = {"history_json": lab.folder / "h.json", "history_html": lab.folder / "h.html"}
 
-    play = lab.play("history", inventory, files, env=STATS)
+    play = lab.play("history", inventory, {**files, "history_width": 0}, env=STATS)
 
     summary = published(play)
     rows = [re.split(r"  +", line) for line in summary["text"].splitlines()[3:6]]
     assert [[row[1], *row[5:]] for row in rows] == [
-        ["<b>base", "stopped", "400", "100", "-"],
-        ["bad", "failed, rolled back", "nan", "150", "?+50.0%"],
-        ["<b>base", "running (restored)", "400", "100", "?-33.3%"],
+        ["<b>base", "stopped", "400"],
+        ["bad", "failed, rolled back", "nan ?+50.0%"],
+        ["<b>base", "running (restored)", "400 ?-33.3%"],
     ]
     assert (play.rc, rows[0][2]) == (0, "operator (AWX job 7)")
     assert ("Left alone, having no job_name: spare" in play.output, spare.remote_calls()) == (True, 0)
@@ -168,7 +168,7 @@ def test_a_crash_has_one_cause_in_the_headline_status_and_history_and_no_secret(
     pivot, status, history, _logs = (play.output for play in plays)
     assert re.search(rf"^Pivot of train: FAILED in Launch.*\. Cause: {re.escape(cause)} \(", pivot, re.M)
     assert f"Status of train: 1 crashed. Cause: {cause}\n" in status
-    assert f"(status 1): {cause}\n" in history
+    assert f"(status 1): {cause} " in " ".join(history.split())
     encoded = base64.b64encode(SECRET.encode()).decode()
     assert encoded in host.read("dflash-ops/train/gpu/current.log")
     assert not [form for form in (SECRET, encoded[:12]) for play in plays if form in play.output]

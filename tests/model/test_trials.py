@@ -147,6 +147,12 @@ def test_one_final_value_is_enough(training):
     assert (trial["verdict"], trial["kept"]) == ("worse", False)
 
 
+def test_a_window_does_not_wait_for_a_loss_that_comes_at_the_end(training):
+    user = training(lambda _args, _rng: [*(f"step={n} tok/s=100\n" for n in range(1, 70)), "loss: 2\n"], ends=True)
+    assert user.play("trial", trial_metric="tok/s")["trial"]["hold"] == []
+    assert user.play("trial", trial_metric="tok/s", trial_by="final")["trial"]["hold"] == ["loss"]
+
+
 def test_a_skipped_step_is_only_a_note(training):
     def script(args, rng):
         rate = (2000 if args else 1000) * jitter(rng)

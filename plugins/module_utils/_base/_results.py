@@ -176,6 +176,7 @@ class Window(TypedDict):
     """Whether the log ends before the window does."""
     finished: bool
     seconds: float
+    """How long the run took to log these values, or 0 if that is unknown."""
     diverged: str | None
     skipped: dict[str, int]
     """How often each metric was nan or infinite."""

@@ -15,7 +15,7 @@ from typing import Iterator, NamedTuple, Sequence
 from . import _kinds
 
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_LONGEST_KEPT_SHAPE = 2000
+_LONGEST_KEPT_SHAPE = 1000
 _LONGEST_GAP = 120
 _LONGEST_NAME = 60
 _POWERS = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
@@ -140,7 +140,7 @@ def _layout(shape: str) -> _Layout | None:
     return _Layout(fields, counts, bar, has_loss) if fields or counts else None
 
 
-_known_layout = lru_cache(maxsize=2048)(_layout)
+_known_layout = lru_cache(maxsize=1024)(_layout)
 
 
 def _name(named: re.Match[str]) -> str:

@@ -69,6 +69,10 @@ class Measurement:
         }
 
     @property
+    def offset(self) -> int:
+        return self._reader.offset
+
+    @property
     def is_over(self) -> bool:
         """Whether more of the log would change nothing."""
         has_all = all(span.is_closed for span in self._spans.values()) and not self._divergence.is_in_doubt

@@ -15,7 +15,7 @@ from typing import Any, Mapping, Sequence
 from .._base import _disk
 from .._base._errors import OpsError
 from .._base._results import LIVE, ROLLBACK_DEPTH, Window
-from .._log import _kinds
+from .._log import _clock, _kinds
 from .._log._patterns import Patterns
 from .._log._window import Measurement, Terms
 from .._process._processes import Process, Table
@@ -78,7 +78,9 @@ def _measurement(
 
 def _window(measurement: Measurement, run: Run, seen: Mapping[str, Any]) -> Window:
     window = measurement.window(run.id, finished=seen["state"] == "finished")
-    window["resumed"], window["seconds"] = run.record["resumed"], seen["seconds"]
+    read_until = _clock.time_of(_log_reading.clock(run), measurement.offset)
+    window["seconds"] = read_until - seen["started_at"] if read_until else seen["seconds"] * window["finished"]
+    window["resumed"] = run.record["resumed"]
     return window
 
 
@@ -91,7 +93,8 @@ def _baseline(store: Store, patterns: Patterns, params: Mapping[str, Any]) -> di
     setups = {run.id: _tree.digest(run.spec.setup(), 16) for run in runs}
     own = [run for run in runs if setups[run.id] == setups[baseline.id]]
     logged = _logged([baseline, *own[:_MOST_OF_THE_BASELINE]], patterns, params)
-    hold = _to_hold(logged, params)
+    is_finished = baseline.observe(live.get(baseline.id, []))["state"] == "finished"
+    hold = _to_hold(logged, is_finished, params)
 
     def window(run: Run) -> Window:
         measurement, seen = _measurement(run, patterns, params, hold), run.observe(live.get(run.id, []))
@@ -108,7 +111,7 @@ def _baseline(store: Store, patterns: Patterns, params: Mapping[str, Any]) -> di
             others.setdefault(setups[run.id], []).append(window(run))
     about = {
         "id": baseline.id,
-        "finished": baseline.observe(live.get(baseline.id, []))["state"] == "finished",
+        "finished": is_finished,
         "gpus": baseline.spec.gpus,
         "has_code": not baseline.release_folder or os.path.isdir(baseline.release_folder),
     }
@@ -138,13 +141,16 @@ def _logged(runs: Sequence[Run], patterns: Patterns, params: Mapping[str, Any]) 
     return logged
 
 
-def _to_hold(logged: Mapping[str, Mapping[str, Any]], params: Mapping[str, Any]) -> list[str]:
+def _to_hold(logged: Mapping[str, Mapping[str, Any]], is_finished: bool, params: Mapping[str, Any]) -> list[str]:
     """By default the loss. But a lower validation loss may rightly come with a higher training loss."""
     if params["hold"] is not None:
         return [name for name in params["hold"] if name != params["metric"] and name in logged]
-    is_a_loss = logged.get(params["metric"], {}).get("kind", _kinds.kind(params["metric"])) == _kinds.LOSS
-    loss = _kinds.the_loss({name: each["count"] for name, each in logged.items() if not isinstance(each["last"], str)})
-    return [loss] if loss and not is_a_loss else []
+    metric = logged.get(params["metric"]) or {"kind": _kinds.kind(params["metric"]), "count": 0}
+    # A window does not wait for a loss that comes only at the run's end.
+    fewest = 2 if is_finished and params["by"] == "window" and metric["count"] != 1 else 1
+    sound = {name: each["count"] for name, each in logged.items() if not isinstance(each["last"], str)}
+    loss = _kinds.the_loss({name: count for name, count in sound.items() if count >= fewest})
+    return [loss] if loss and metric["kind"] != _kinds.LOSS else []
 
 
 def _follow(run: Run, patterns: Patterns, params: Mapping[str, Any]) -> dict[str, Any]:

@@ -37,7 +37,9 @@ def look(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     seen = observe(run)  # Before the log, so that a run that is over has said its last.
     if params["log"]:
         compiled(params["log"], "log")
-    more = bool(params["log"] or params["counts"]) and _search(run, params, found, growing=not is_over(seen))
+    more = any(params[name] for name in ("log", "step", "counts")) and _search(
+        run, params, found, growing=not is_over(seen)
+    )
     last_line = run.log.last_line()
     return {
         "changed": False,
@@ -58,7 +60,7 @@ def _search(run: Run, params: Mapping[str, Any], found: dict[str, Any], growing:
     for lines, offset in batches(run.log.path, found["offset"], growing):
         if params["log"] and found["line"] is None:
             found["line"] = first_match(params["log"], lines, run.redact)
-        if params["counts"]:
+        if params["counts"] or params["step"]:
             reader.take(lines)
             found.update(step=reader.steps.step, highest_step=reader.steps.highest, reader=reader.state())
         found["offset"] = offset

@@ -67,7 +67,7 @@ def about_noise(trial: Trial, label: str | None) -> str:
     noise, distance = _verdicts.noise_of(trial, trial.rules.metric), margin(trial, label)
     known = "How much runs differ is unknown, so noise can pass for a change."
     if noise.freedom:
-        size = f"{noise.deviation * 100:.2g}%" if noise.is_relative else value(trial, noise.deviation)
+        size = f"{max(noise.deviation * 100, 0.001):.2g}%" if noise.is_relative else value(trial, noise.deviation)
         known = f"Runs differ by about {size}, going by {noise.freedom} repeat{'s' * (noise.freedom > 1)}."
     return (
         known

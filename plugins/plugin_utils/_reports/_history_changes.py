@@ -26,6 +26,7 @@ class Measured(NamedTuple):
     id: str
     setups: Mapping[str, int]
     resumed: bool
+    is_a_repeat: bool
     median: float
     """Of the whole run."""
     begins: float
@@ -58,6 +59,7 @@ def measured(start: Start, name: str) -> Measured | None:
         first["id"],
         setups={host: run["setup"] for host, run in start.items()},
         resumed=first["resumed"],
+        is_a_repeat=is_a_repeat(first),
         median=statistics.median(each["median"] for each in found),
         begins=max((each["series"][0][0] for each in found if each["windows"]), default=0),
         medians={end: statistics.median(each[end] for each in windows) for end in ends},
@@ -65,10 +67,11 @@ def measured(start: Start, name: str) -> Measured | None:
 
 
 def change(run: Measured, earlier: Sequence[Measured], everyone: Sequence[Measured], terms: Terms) -> dict[str, Any]:
-    """Against the first of ``earlier``. With no window in common, only the whole runs can be compared."""
+    """Against the first of ``earlier``, or what it repeats. With no window in common, whole runs are compared."""
     if not earlier:
         return UNCOMPARED
-    other = _cold_start_of(earlier[0], earlier)
+    own = (each for each in earlier if run.is_a_repeat and each.repeats(run))
+    other = _cold_start_of(next(own, earlier[0]), earlier)
     end = max(run.medians.keys() & other.medians.keys(), default=None)
     new, old = (run.median, other.median) if end is None else (run.medians[end], other.medians[end])
     caveat = _caveat(run, other, end, terms.warmup)

@@ -81,6 +81,12 @@ def _chosen(rows: Sequence[Row], declared: Sequence[str]) -> list[str]:
     for name, metric in (item for row in rows for item in row["metrics"].items()):
         counts[name] += max(each["count"] for each in metric["hosts"].values())
         kinds[name] = metric["kind"]
+
+    def medians(name: str) -> list[float | None]:
+        return [row["metrics"].get(name, {}).get("median") for row in rows]
+
+    for name in [name for name in counts if medians(name) in map(medians, declared)]:
+        del counts[name]  # A regex has it under another name.
     usual = [name for kind in _USUAL for name, _count in counts.most_common() if kinds[name] == kind][:_MOST_USUAL]
     chosen = [*judged, *declared, _kinds.the_loss(counts), *usual]
     return list(dict.fromkeys(filter(None, chosen))) or [name for name, _count in counts.most_common(_MOST_USUAL)]

@@ -109,9 +109,9 @@ class _Watch:
             time.sleep(0.02)
 
     def _timeout(self) -> float:
-        """A run that has to reach its end needs about as long as the baseline did."""
+        """A run needs about as long for its values as the baseline did."""
         rules, samples = self.trial.rules, self.trial.baseline.samples if self.trial.baseline else []
-        lengths = [each.window["seconds"] for each in samples if rules.by != "window" or each.window["short"]]
+        lengths = [each.window["seconds"] for each in samples]
         return max(rules.timeout, _TIMES_THE_BASELINES_LENGTH * max(lengths, default=0))
 
     def _attempt(self, seconds: float) -> str | None:

@@ -100,6 +100,7 @@ def watch(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
 
     reading = readings(task.action).read(task.host) or Reading()
     counts = reading["settings"]["wait_for_step"] != ""
+    options = {**options, "counts": counts, "step": options.get("step") if counts else None}
     for run in reading.get("runs", ()):
-        _pollers.start(task, "job_watch", {**options, "run": run["id"], "counts": counts}, _LONGEST_PAUSE_IN_WAITING)
+        _pollers.start(task, "job_watch", {**options, "run": run["id"]}, _LONGEST_PAUSE_IN_WAITING)
     return {}

@@ -128,6 +128,36 @@ def test_hand_started_matches_are_listed_without_secrets(job):
     assert (found["pid"], found["command"]) == (by_hand.pid, "monitor.py -c read <HF_TOKEN> <KEY>")
 
 
+def test_status_and_a_wait_go_by_the_trainings_bar_while_an_evaluation_counts_further(job):
+    bar = r"\r 1%%|#| %d/%d [00:02<00:09,  4.38it/s]"
+    run = job.start(f"printf '{bar}' 141 5000 142 5000 0 600 600 600; echo; echo up; sleep 600", ready_log="up")
+    watched = run_module("job_watch", **job.options, run=run["id"], counts=True)
+    assert (watched["step"], watched["highest_step"]) == (142, 142)
+    assert {"step": 142, "total": 5000}.items() <= job.status()["progress"].items()
+
+
+def test_the_supervisors_clock_dates_each_line_and_a_log_without_one_still_reads(job, tmp_path):
+    go = tmp_path / "go"
+    run = job.start(f"echo step=1; until [ -e {go} ]; do sleep 0.02; done; echo step=5 loss=2", ready_log="step")
+    clock = wait_for(lambda: [path for path in Path(job.store.folder).glob("runs/*/clock") if path.stat().st_size])[0]
+    first = os.stat(run["log"]).st_mtime
+    go.touch()
+    wait_for(lambda: not job.processes())
+    last = os.stat(run["log"]).st_mtime
+
+    (timed,) = job.info(lines=2, find=True)["runs"]
+    assert timed["tail_times"] == [round(first, 3), round(last, 3)]
+    assert timed["metrics"]["speed"]["last"] == pytest.approx(4 / (last - first))
+    clock.unlink()
+    (old,) = job.info(lines=2, find=True)["runs"]
+    assert (old["tail_times"], list(old["metrics"]), old["step"]) == ([None, None], ["loss"], 5)
+
+
+def test_status_warns_of_a_limit_on_a_metric_that_the_log_lacks(job):
+    job.start("echo loss=1; sleep 600", ready_log="loss", confirm=False, guard=seal({"limits": {"los": {"max": 2}}}))
+    assert job.info(status=True)["hints"] == ["guard_limits names los, but so far the log has only loss"]
+
+
 def test_runs_by_id_and_label_and_no_stand_in_for_a_damaged_one(job):
     for name, label in (("a", "fast"), ("b", "fast"), ("c", "slow")):
         job.start(f"echo {name}", run=name, label=label)

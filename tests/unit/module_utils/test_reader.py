@@ -5,6 +5,8 @@ import struct
 import tracemalloc
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from plugins.module_utils._base._redaction import Redactor
 from plugins.module_utils._base._regexes import compiled
@@ -84,6 +86,19 @@ def read(tmp_path):
 def test_a_line(read, line, step, metrics):
     reader = read(line + "\n")
     assert (reader.steps.step, reader.latest()) == (step, metrics)
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"0159.,:=/ -+e%|[]('\r\n", "step", "Epoch", "loss", "nan", "ms", "it/s", "s/it", "k", "1e999"]
+        )
+    )
+)
+def test_no_text_breaks_the_reader(pieces):
+    reader = Reader("")
+    reader.take("".join(pieces).replace("\r", "\n").split("\n"))
+    json.dumps([reader.latest(), reader.steps.step, reader.steps.total], allow_nan=False)
 
 
 def test_trainers_step_is_its_own_bars_and_not_the_evaluations(read):
