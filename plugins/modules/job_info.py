@@ -146,8 +146,8 @@ runs:
       type: str
       version_added: 1.1.0
     comparison:
-      description: What the verdict rests on, or null. It has C(metric), C(value), C(against), C(baseline) and
-        C(within_noise).
+      description: What the verdict rests on, or null. It has C(metric), C(value), C(against), C(baseline),
+        C(within_noise) and C(failed_hold).
       type: dict
       version_added: 2.0.0
     resumed:

@@ -119,6 +119,8 @@ class Comparison(TypedDict):
     baseline: str
     """The id of its newest run."""
     within_noise: bool
+    failed_hold: dict[str, Any] | None
+    """The ``metric``, ``value`` and ``against`` of a held metric that got worse."""
 
 
 class PastRun(RunInfo, total=False):

@@ -694,8 +694,8 @@ _TRIALS = [
         form.SECONDS,
         "How long to wait for a run's values once it is ready.",
         default=900,
-        more="A run gets three times as long as the baseline took for its values, if that is more. One that has to reach "
-        "its end also gets time for as long as its step rises towards a total that the log gives.",
+        more="A run gets three times as long as the baseline took for its values, if that is more. One that has to "
+        "reach its end also gets time for as long as its step rises towards a total that the log gives.",
     ),
     Setting(
         "trial_tolerance",

@@ -97,6 +97,10 @@ class Finding(NamedTuple):
     value: float
     against: float
 
+    @property
+    def figures(self) -> dict[str, Any]:
+        return {"metric": self.metric, "value": self.value, "against": self.against}
+
 
 class Result(NamedTuple):
     verdict: str

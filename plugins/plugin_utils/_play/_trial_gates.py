@@ -170,6 +170,7 @@ class TrialGates(Fleet):
             against=result.own.against,
             baseline=_verdicts.baseline_runs(self.trial)[0].run,
             within_noise=result.own.verdict == _noise.SAME,
+            failed_hold=result.broken and result.broken.figures,
         )
 
     def _sample(self) -> Sample | str:

@@ -117,5 +117,5 @@ def _compare(rows: Sequence[Row], starts: Sequence[_timeline.Start], terms: Term
         for position, (row, run) in enumerate(newest_first):
             row["metrics"][name].update(_history_changes.change(run, runs[position + 1 :], runs, terms))
     for row in rows:
-        if row["comparison"] and (metric := row["metrics"].get(row["comparison"]["metric"])):
-            metric.update(_history_changes.as_judged(row["comparison"]))
+        for name, comparison in _history_changes.judged(row["comparison"]).items():
+            row["metrics"].get(name, {}).update(_history_changes.as_judged(comparison))

@@ -14,6 +14,7 @@ from ...module_utils._log._reader import MOST_NAMES
 from .._base._table import by_hosts, duration, files_size, number, quantity
 from . import _crashes, _guard_lines
 from ._history import Row
+from ._history_changes import judged
 
 
 def cells(rows: Sequence[Row]) -> list[dict[str, str]]:
@@ -65,9 +66,9 @@ def metric_cells(row: Row, name: str) -> list[str]:
 
 def value_and_change(row: Row, name: str) -> str:
     """The value that a verdict rests on. Otherwise a rate's or duration's over the run, and any other's last."""
-    metric, comparison = row["metrics"].get(name, {}), row["comparison"]
+    metric, comparison = row["metrics"].get(name, {}), judged(row["comparison"]).get(name)
     value = metric.get("last")
-    if comparison and comparison["metric"] == name:
+    if comparison:
         value = comparison["value"]
     elif metric.get("kind") in TIMINGS and metric["typical"] is not None and not isinstance(value, str):
         value = metric["typical"]

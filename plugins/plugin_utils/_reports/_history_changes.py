@@ -42,7 +42,18 @@ def is_a_repeat(run: Mapping[str, Any]) -> bool:
     return bool(run["restored_from"] and run["origin"].get("by") in TRIALS)
 
 
-def as_judged(comparison: Comparison) -> dict[str, Any]:
+def judged(comparison: Comparison | None) -> dict[str, Mapping[str, Any]]:
+    """What a verdict rests on, by metric: its own, and a held one that got worse."""
+    if not comparison:
+        return {}
+    held = comparison["failed_hold"]
+    return {
+        each["metric"]: each
+        for each in (comparison, *([{**comparison, **held, "within_noise": False}] if held else ()))
+    }
+
+
+def as_judged(comparison: Mapping[str, Any]) -> dict[str, Any]:
     """A trial has compared several runs with several. Its change is the one to show beside its verdict."""
     difference = comparison["value"] - comparison["against"]
     change = {"change": difference, "change_percent": _noise.percent(difference, comparison["against"])}

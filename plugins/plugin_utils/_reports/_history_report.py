@@ -15,7 +15,7 @@ from ...module_utils._base._text import printable, some
 from ...module_utils._log import _kinds
 from .._base._own_files import JSON_MARK
 from .._fleet._readings import Readings
-from . import _changes, _history, _history_cells, _history_page
+from . import _changes, _history, _history_cells, _history_changes, _history_page
 from ._history import Row
 from ._history_changes import Terms
 from ._report import Report
@@ -75,7 +75,7 @@ def present(readings: Readings, check: bool) -> Report:
 
 def _chosen(rows: Sequence[Row], declared: Sequence[str]) -> list[str]:
     """What trials have judged by, what has a regex, the loss, and a few more that were logged all along."""
-    judged = [row["comparison"]["metric"] for row in reversed(rows) if row["comparison"]]
+    judged = [name for row in reversed(rows) for name in _history_changes.judged(row["comparison"])]
     counts: Counter[str] = Counter()
     kinds = {}
     for name, metric in (item for row in rows for item in row["metrics"].items()):

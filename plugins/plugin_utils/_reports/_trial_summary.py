@@ -112,7 +112,7 @@ def _facts(trial: Trial, label: str) -> dict[str, Any]:
         **{key: getattr(result, key) for key in ("verdict", "run", "value", "problem")},
         "change_percent": _trial_words.change_percent(result.own),
         "runs": trial.sides[label].runs,
-        "failed_hold": result.broken and {key: getattr(result.broken, key) for key in ("metric", "value", "against")},
+        "failed_hold": result.broken and result.broken.figures,
         "notes": list(result.notes),
     }
 

@@ -158,6 +158,15 @@ def test_a_metric_says_what_is_wrong_with_it(found, note):
     assert line.startswith(note)
 
 
+def test_the_change_beside_a_verdict_is_the_trials():
+    held = {"metric": "loss", "value": 3, "against": 2}
+    comparison = {"metric": "m", "value": 171, "against": 200, "baseline": "0", "within_noise": False}
+    tried = run("2", "trial", value=239, verdict="worse", comparison={**comparison, "failed_hold": held})
+    tried["metrics"]["loss"] = tried["metrics"]["m"]
+    row = _history.combine({"a": [tried, run("1", value=200)]})[1]
+    assert [_history_cells.value_and_change(row, name) for name in ("m", "loss")] == ["171 -14.5%", "3 +50.0%"]
+
+
 def test_a_crash_has_its_time_of_day_and_its_step():
     rows = _history.combine({"a": [run("1", state="crashed", started_at=1.8e9, seconds=75, step=142)]})
     at = datetime.fromtimestamp(1.8e9 + 75).isoformat(" ")

@@ -11,7 +11,9 @@ def status(state, **progress):
     run = {"id": "1", "state": state, "good": True, "started_at": 1.8e9, "seconds": 60, "files": FILES, "log_bytes": 9}
     run.update(dict.fromkeys(("stopping", "failure", "guard", "exit")))
     metrics = {"lr": (3e-4, "", "other"), "time": (0.12, "s", "duration"), "loss": ("nan", "", "loss")}
-    progress["metrics"] = {name: dict(zip(("last", "unit", "kind"), each), count=5) for name, each in metrics.items()}
+    progress["metrics"] = {
+        name: dict(zip(("last", "unit", "kind"), each, strict=True), count=5) for name, each in metrics.items()
+    }
     reading = {"job": "train", "state": state, "run": run, "progress": progress, "traceback": []}
     return _status_report.present({"a": reading}, False)
 
