@@ -8,8 +8,8 @@ breaking_changes:
   - >-
     A trial may now take six more runs, and has no tolerance unless you set one. For the single run and the fixed
     tolerance of 1.1.0, set ``trial_repeats: 0``, ``trial_tolerance: 5`` and ``trial_hold: []``.
-  - ``trial_warmup`` and ``trial_samples`` count steps wherever the log has them, also without ``job_step``. If you log
-    every tenth step, multiply your values by ten.
+  - The settings ``trial_warmup`` and ``trial_samples`` count steps wherever the log has them, also without
+    ``job_step``. If you log every tenth step, multiply your values by ten.
   - In ``job_metrics``, a value such as ``120ms`` is now read in seconds, and ``s/it`` as ``it/s``. Convert your
     ``guard_limits`` and ``trial_goal``, or put the unit after the regex's group, as in ``time=([0-9.]+)ms``.
   - With no good run to compare with, a sweep, or a trial on idle hosts, now goes ahead with the verdict ``measured``,
@@ -20,10 +20,10 @@ breaking_changes:
   - A name in ``guard_limits`` need not be in ``job_metrics``, so a typo there is no longer refused. Check ``status``,
     which warns of one that the log lacks.
 minor_changes:
-  - ``status`` shows the step, the rate, the time left, the latest metrics and the run's files.
-  - ``logs --grep`` searches whole logs on the hosts, and ``logs --json`` has the lines, each with its time.
+  - Status shows the step, the rate, the time left, the latest metrics and the run's files.
+  - The new ``logs --grep`` searches whole logs on the hosts, and ``logs --json`` has the lines with their times.
   - History shows each run's files, and the time of day and the step of a crash.
-  - A sweep's ``--check`` no longer takes longer with more variants, and a winner that has finished is not trained again.
+  - A sweep's ``--check`` is as quick with many variants as with one. A winner that has finished is not trained again.
 bugfixes:
   - Trials and history judge rates and durations by total work over total time. A median hid regular stalls.
   - One ``nan`` no longer makes a trial inconclusive, and ``guard_limits`` notices a gradient norm that stays ``nan``.
