@@ -16,8 +16,8 @@ breaking_changes:
   - A relative path in ``stop_set_aside`` is looked for in the working folder too. To mean only the home folder, begin
     it with ``~/``.
 minor_changes:
-  - A rollback builds a pruned release again from the archive. Releases that hold a job's output are pruned too, and that
-    output is moved to ``kept/``.
+  - A rollback builds a pruned release again from the archive. Releases that hold a job's output are pruned too, and
+    that output is moved to ``kept/``.
   - A run that has no checkpoint yet and crashes on ``launch_resume_args`` is started without them.
   - If a job has resume arguments and no handler for the stop's signal, a stop lets a save that is under way end.
   - The summary and the guard's event say when a run was started again with no resume arguments.

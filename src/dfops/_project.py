@@ -29,7 +29,7 @@ all:
     deploy_src: "{{{{ inventory_dir }}}}"
     deploy_gitignore: true
     deploy_exclude: [dfops.yml]
-    # deploy_shared_paths: [checkpoints]  # folders that the job writes to, kept from run to run
+    # deploy_shared_paths: [data]  # folders that all runs share; otherwise each run has its own files
 
     launch_command: {command}{arguments}
     # launch_resume_args: --resume  # how it continues from its checkpoint, after a rollback or a crash

@@ -58,8 +58,8 @@ _COMPARISON = [
 
 VERBS = {
     "pivot": Verb("Ship the code, and restart the job with it. Go back if that fails.", [*_NEW_RUN, _FORCE], True),
-    "trial": Verb("Pivot, measure the new run, and go back if it is worse.", [*_NEW_RUN, *_COMPARISON], True),
-    "sweep": Verb("Try each of sweep_variants, and keep the best.", [_ENV, _FROM, _FORCE, *_COMPARISON], True),
+    "trial": Verb("Pivot, measure the new run, and go back if it is worse.", [_LABEL, _ENV, *_COMPARISON], True),
+    "sweep": Verb("Try each of sweep_variants, and keep the best.", [_ENV, _FORCE, *_COMPARISON], True),
     "rollback": Verb(
         "Undo the last change, or go back to the run with this label or id.", [_argument("rollback_to", "[RUN]")]
     ),

@@ -17,6 +17,8 @@ PARTS = {
     "guard": lambda _options: guard.cost(),
     "cause": lambda options: scale.cause(options.laps),
     "verdict": lambda options: trials.verdict(options.laps),
+    "accuracy": lambda _options: trials.accuracy(),
+    "reading": lambda _options: trials.reading(),
     "history": lambda options: trials.history(options.laps),
 }
 QUICK_PARTS = ["1", "8", "far", "container"]

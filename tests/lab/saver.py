@@ -1,6 +1,7 @@
 """A trainer that overwrites one checkpoint, as nanoGPT does. It reaches --until, saves, and then only logs."""
 
 import argparse
+import itertools
 import os
 import time
 
@@ -27,6 +28,6 @@ if not args.unsaved:
         file.write(f"{step}\n".ljust(2 << 20))
 if args.crash:
     raise RuntimeError("a mistake")
-while True:
-    print(f"step={step} loss=1.5")
+for logged in itertools.count(step if args.resume else 1):
+    print(f"step={logged} loss=1.5")
     time.sleep(0.01)

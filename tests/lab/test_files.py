@@ -70,15 +70,16 @@ def test_so_does_a_guards_restart(lab):
 @pytest.mark.slow
 def test_a_rejected_trial_with_no_label_gives_the_shared_path_back(lab):
     settings = {"deploy_shared_paths": ["checkpoints"], "launch_resume_args": "--resume", **QUICK}
-    project = Project(lab, "saver.py", **settings, job_metrics={"loss": r"loss=(\S+)"})
+    project = Project(lab, "saver.py", **settings)
     command = ["-e", '{"launch_command": "python3 train.py --out checkpoints/$DFLASH_LABEL"}']
     project.run("pivot", *command)
 
-    trial = ["--metric", "loss", "--goal", "lower", "--keep", "never", *command]
+    trial = ["--metric", "loss", "--keep", "never", *command]
     said = project.run("trial", *trial, "--", "--until", "7", code=4)
 
     assert "resumed at 300" in project.log()
-    assert step_in(on_disk(project, re.search(r"later \(ckpt.pt\) is now in (\S+)", said)[1]) / "ckpt.pt") == 7
+    assert "is back as run" in said
+    assert 7 in map(step_in, project.state().glob("kept/*/*-before-*/ckpt.pt"))
 
 
 @pytest.mark.parametrize("hosts", [1, pytest.param(3, marks=pytest.mark.slow)])
@@ -90,7 +91,7 @@ def test_a_run_with_no_checkpoint_yet_comes_back_cold(lab, hosts):
     said = project.run("pivot", "--forks", "1", "--", "--crash", code=3)
 
     assert "started cold, as it has no checkpoint yet" in said
-    assert all("step=300" in project.log(host) for host in machines)
+    assert all("step=1 " in project.log(host) for host in machines)
     assert "running" in project.run("status")
 
 

@@ -46,7 +46,7 @@ def test_a_rejected_trial_leaves_the_saved_step(lab, library, shared):
 
     with (project.folder / "train.py").open("a") as file:
         file.write("# A change.\n")
-    short = ["-e", "trial_warmup=1", "-e", "trial_samples=12", "-e", "trial_repeats=0"]
+    short = ["-e", "trial_warmup=1", "-e", "trial_samples=12", "-e", "trial_repeats=2"]
     project.run("trial", "--metric", "loss", "--keep", "never", *short, code=4)
 
     saved = int(re.findall(r"(?:stopping|saved its checkpoint) at step (\d+)", log.read_text())[-1])

@@ -24,7 +24,7 @@ from .saves import Saves
 from .world import Outcome, Process, World
 
 _HOST_CLOCKS = {"a": 0, "b": 7200, "c": -500}
-_CALLS_A_HOST = {"trial": 14, "sweep": 32}
+_CALLS_A_HOST = {"trial": 24, "sweep": 32}
 
 
 class _Killed(BaseException):

@@ -28,7 +28,7 @@ _JOB = [
     Setting(
         "job_state_dir",
         form.HOST_PATH,
-        "The working folder, releases, runs' files and logs are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
+        "The working folder, releases, output and logs are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
         default="~/dflash-ops",
         more="Inventory hosts may therefore share a machine or a home folder. A job is identified by its name, "
         "inventory host, `job_state_dir` and user. If you change one of the last three while it runs, a stop or "
@@ -391,7 +391,7 @@ _LAUNCH = [
         "Start the new code on the files of the run with this label or id. `current` is the newest good run.",
         unset="a new run starts without other runs' files",
         more="That run's files are kept first, and the new run gets `launch_resume_args`. With `current`, a job that "
-        "has never run starts without them.",
+        "has never run starts without them. Trials and sweeps ignore it.",
         modules=" ".join(f"{module}:files_of" for module in _RUN.split()),
     ),
     Setting(

@@ -13,6 +13,7 @@ from typing import Any, Mapping
 from .._base._errors import OpsError
 from .._base._regexes import compiled
 from .._base._results import LIVE
+from .._files import _run_files
 from .._log import _clock, _metrics, _search
 from .._log._patterns import Patterns
 from .._process._processes import Table
@@ -46,6 +47,8 @@ def report(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
         seen["setup"] = _number({**run.spec.setup(), "job": run.store.job}, setups)
         if salt:  # Alike on hosts that run the same thing, and no clue to the environment.
             seen["likeness"] = _tree.digest([salt, {**identity, "ranks": None, "GPUs": None}], 16)
+        else:
+            seen["files"] = _run_files.describe(run)
         if params["lines"]:
             seen.update(_lines(run, params))
         if patterns.regexes or params["find"]:

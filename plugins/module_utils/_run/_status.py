@@ -31,8 +31,7 @@ def observe(run: Run, processes: list[Process]) -> dict[str, Any]:
     """``Run.observe`` and the log's state. Only a waiting play records readiness, so here it is judged afresh."""
     seen: dict[str, Any] = {**run.observe(processes), "waiting_for": None, **run.log.size_and_age()}
     seen["failure"] = seen["failure"] and run.redact(seen["failure"])
-    seen["files"] = _run_files.describe(run)
-    seen.update(verdict=run.record["verdict"], comparison=run.record.get("comparison"), resumed=run.record["resumed"])
+    seen.update(verdict=run.record["verdict"], comparison=run.record["comparison"], resumed=run.record["resumed"])
     ready_at = run.first_ready_at
     seen["ready_seconds"] = ready_at and round(max(ready_at - seen["started_at"], 0), 2)
     if seen["state"] == "starting":
@@ -98,7 +97,7 @@ def read(store: Store, table: Table, params: Mapping[str, Any]) -> dict[str, Any
 
 
 def _about_run(run: Run, processes: list[Process]) -> dict[str, Any]:
-    seen = observe(run, processes)
+    seen = {**observe(run, processes), "files": _run_files.describe(run)}
     if run.store.warnings:
         # Without the supervisor's record, a crash would pass for something else.
         raise DamagedRecord(run.store.warnings.pop().rpartition("; ")[0])

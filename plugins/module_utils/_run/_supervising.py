@@ -89,6 +89,8 @@ def supervise(run: Run, locks: Sequence[int]) -> None:
     marker = _marker.Marker(store.job, store.host, run.id, store.state_dir, _marker.absolute("~"), tuple(spec.shm))
     marks = {_marker.RUN_VARIABLE: marker.encode()}
     about = {"DFLASH_JOB": store.job, "DFLASH_HOST": store.host, "DFLASH_RUN": run.id, "DFLASH_LABEL": spec.label}
+    if run.record["restored_from"] and not run.record["resumed"]:  # A repeat must not find the saves of its original.
+        about["DFLASH_LABEL"] = f"{spec.label}.repeat-{run.id}"
     about["DFLASH_ATTEMPT"] = str(run.attempt["number"])
     if run.guard_settings and run.guard_settings.stall:
         about["PYTHONFAULTHANDLER"] = "1"  # Python then prints its stacks on SIGABRT, even from a stuck C call.

@@ -28,6 +28,7 @@ def initial_fields(started_at: float) -> dict[str, Any]:
         "good": False,
         "failure": None,
         "verdict": None,
+        "comparison": None,
         "stop_requested_at": None,
         "out_of_time": False,
         "guard_pid": None,

@@ -14,7 +14,7 @@ from ...module_utils._base._options import spec
 from .._fleet._records import Launch, Wait, Wave
 from .._play._host_task import FIRST_LOOK, HostTask
 from .._settings import _guard
-from ._stage import with_named_run
+from ._stage import with_files_of
 
 _WATCH_EVERY = 5
 _ASK_PEERS_EVERY = 1
@@ -29,7 +29,7 @@ def start(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     wave = _wave(task)
     options = {**options, **(wave["starts"][task.host]["notes"] if wave else {})}
     launch = task.current.launch = Launch(options["name"], options["run"])
-    options = with_named_run(task, options)
+    options = with_files_of(task, options)
     env = {} if "from_run" in options else {"env": task.action.settings.sealed_env()}
     if env and task.plan and task.plan.trial and task.plan.trial.variant:
         env = task.action.settings.variant_options(task.plan.trial.variant)

@@ -21,7 +21,7 @@ def release(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     with task.reaching_host(
         "the new code to be copied and checked", float(options["check_timeout"]) + copy_seconds(options)
     ):
-        result = ship(task, {**options, **_secrets(task)}, task.claim)
+        result = ship(task, {**with_files_of(task, options), **_secrets(task)}, task.claim)
     task.hint(*result["hints"])
     return _note_survey(task, result)
 
@@ -32,7 +32,7 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     settings = task.action.settings
     if task.plan and task.plan.verb.judges == "variants":
         return _check_variant(task, options, str(task.action.value("__variant")))
-    result = task.call("job_check", {**with_named_run(task, options), **_secrets(task), **task.claim()})
+    result = task.call("job_check", {**with_files_of(task, options), **_secrets(task), **task.claim()})
     if settings["deploy_src"] and not (result["release"] or "from_run" in options or task.action.check_mode):
         raise OpsError(
             f"deploy_src is set, but no release is staged here: run {command('deploy')} or {command('pivot')}"
@@ -42,8 +42,10 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     return _note_survey(task, result)
 
 
-def with_named_run(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
-    """A run that the user names by its id comes back with its own files, even if it has been started again since."""
+def with_files_of(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Runs that are compared all begin at the start. One that the user names by its id gets its own very files."""
+    if task.plan and task.plan.verb.judges:
+        return {**options, "files_of": None}
     is_named = "from_run" in options and options["from_run"] == task.record.settings.rollback_to
     return {**options, "files_of": options["from_run"]} if is_named else dict(options)
 

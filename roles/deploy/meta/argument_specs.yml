@@ -36,7 +36,7 @@ argument_specs:
         type: str
         required: true
       job_state_dir:
-        description: 'The working folder, releases, runs'' files and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+        description: 'The working folder, releases, output and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
           a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
@@ -256,8 +256,8 @@ argument_specs:
       launch_from:
         description: 'Start the new code on the files of the run with this label or id. C(current) is
           the newest good run. That run''s files are kept first, and the new run gets C(launch_resume_args).
-          With C(current), a job that has never run starts without them. Takes: name. Without it: a new
-          run starts without other runs'' files.'
+          With C(current), a job that has never run starts without them. Trials and sweeps ignore it.
+          Takes: name. Without it: a new run starts without other runs'' files.'
         type: str
       launch_chdir:
         description: 'The folder to start the job in. A relative one starts in the working folder. Takes:
