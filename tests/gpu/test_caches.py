@@ -92,7 +92,10 @@ def test_an_extension_and_compiled_code_are_built_once(tmp_path):
         first_step_at(next(tmp_path.glob("dflash-ops/*/*/current.log")))
         first_step_at(tmp_path / "log")
         built = builds()
+        end(typed)
         dfops("stop")
+        typed = start_by_hand()
+        first_step_at(tmp_path / "log")
         for number in range(LAPS):
             began = time.time()
             (by_hand / "train.py").write_text(f"{JOB}# {number}\n")
