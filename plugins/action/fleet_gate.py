@@ -22,6 +22,10 @@ class ActionModule(Action):
             from ..plugin_utils._play._trial_gates import TrialGates  # Ansible compiles each import afresh.
 
             fleet = TrialGates(self)
+        elif fleet.plan.verb.unattended:
+            from ..plugin_utils._play._heal_gates import HealGates
+
+            fleet = HealGates(self)
         orders = fleet.answer(options.get("decides"), options.get("opens"))
         return {**vars(orders), "is_over": fleet.is_over, "opens": options.get("opens") if orders.has_work else None}
 

@@ -65,9 +65,9 @@ def _action_class(name):
 
 
 class Play:
-    def __init__(self, everyone, hosts, variables):
+    def __init__(self, everyone, hosts, variables, of_hosts):
         self.id = str(next(_PLAYS))
-        self._hosts = hosts
+        self._hosts, self._of_hosts = hosts, of_hosts
         self._registered = {host: {} for host in everyone}
         lists = dict.fromkeys(("ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch"), hosts)
         self._variables = {**variables, **lists, "groups": {"all": everyone}, "ansible_forks": 1, "__order": {}}
@@ -83,7 +83,7 @@ class Play:
         return not failed, self._registered[self._hosts[0]]["pivot_summary"]["summary"]
 
     def variables_of(self, host, parents=()):
-        variables = {**self._variables, **self._registered[host], "inventory_hostname": host}
+        variables = {**self._variables, **self._of_hosts.get(host, {}), **self._registered[host], "inventory_hostname": host}
         variables["lookup"] = lambda _name, term: still_waiting.LookupModule().run([term], variables)[0]
         for name, value in (pair for task in parents for pair in task.get("vars", {}).items()):
             variables[name] = _template(value, variables)

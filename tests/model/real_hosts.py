@@ -9,7 +9,7 @@ from lab import Lab
 from lab.probes import published
 from support import wait_for
 
-from .world import Code, Outcome, Process, World
+from .world import BY_HAND, Code, Outcome, Process, World
 
 _JOB = """test -e crash-$DFLASH_HOST && exit 1
 echo $DFLASH_RUN-$DFLASH_ATTEMPT >ckpt.pt && echo saved $DFLASH_RUN-$DFLASH_ATTEMPT
@@ -63,6 +63,25 @@ class RealHosts(World):
             self._machines[host].run(f"kill -9 {process.pid}")
         wait_for(lambda: not self._machines[host].pids("supervisor.py"))
 
+    def terminate(self, host, everything):
+        machine = self._machines[host]
+        if everything:
+            self.end_guard(host)
+        pids = [*(machine.pids("supervisor.py") if everything else ()), *(each.pid for each in self.running(host))]
+        machine.run(f"kill {' '.join(map(str, pids))}")
+        wait_for(lambda: not set(pids) & set(machine.pids("")))
+
+    def start_by_hand(self, host):
+        self._machines[host].write(BY_HAND, "import time; time.sleep(9999)")
+        self._machines[host].spawn(f"exec python3 {BY_HAND}")
+        wait_for(lambda: self._machines[host].pids(f"python3 {BY_HAND}"))
+
+    def end_by_hand(self, host):
+        pids = self._machines[host].pids(f"python3 {BY_HAND}")
+        for pid in pids:
+            self._machines[host].run(f"kill -9 {pid}")
+        return bool(pids)
+
     def is_guarded(self, host):
         return bool(self._machines[host].pids("guard.zip guard"))
 
@@ -82,6 +101,8 @@ class RealHosts(World):
 
     def play(self, playbook, job, hosts, fault=None, **more):
         job_settings = {"launch_command": _JOB, "launch_ready_log": "^ready"}
+        for host, machine in self._machines.items():
+            machine.vars["job_name"] = self.of_hosts.get(host, {}).get("job_name", job)
         inventory = self._lab.inventory(
             {"job": self._machines.values()}, {**self.variables(job), **job_settings, **more}
         )

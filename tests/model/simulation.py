@@ -13,6 +13,8 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
+from ansible.errors import AnsibleConnectionFailure
+
 from plugins.module_utils import _engine
 from plugins.module_utils._base import _marker
 from plugins.module_utils._guard._cycle import Guard
@@ -21,7 +23,7 @@ from plugins.module_utils._state import _journal, _runs
 
 from .interpreter import Play
 from .saves import Saves
-from .world import Outcome, Process, World
+from .world import BY_HAND, Outcome, Process, World
 
 _HOST_CLOCKS = {"a": 0, "b": 7200, "c": -500}
 _CALLS_A_HOST = {"trial": 24, "sweep": 32}
@@ -63,6 +65,8 @@ class Simulation(World):
         self._host = self._full = self._fault = None
         self._now, self._skew, self._calls_left = 1.8e9, 0, 0
         self._held = {}
+        self.unreachable, self.crashing = set(), set()
+        self._by_hand = {host: [] for host in self.hosts}
         self.saves = Saves(self._folders_with_saves, self.tally)
 
     def _folders_with_saves(self):
@@ -93,6 +97,23 @@ class Simulation(World):
     def crash(self, host):
         for pid in list(self._runs[host]):
             self._end(host, pid, exit=1)
+
+    def terminate(self, host, everything):
+        """A stranger's TERM, on which the job saves and exits with 0. A shutdown sends it to ``everything``."""
+        for pid, run in list(self._runs[host].items()):
+            with open(run.log.path, "a") as log:
+                log.write("" if everything else "step 99/100000\nstep 100/100000\n")
+            told = {"terminated_at": self._now + _HOST_CLOCKS[host]} if everything else {}
+            self._end(host, pid, exit=0, **told)
+        if everything:
+            self.end_guard(host)
+
+    def start_by_hand(self, host):
+        self._by_hand[host].append(next(self._pids))
+
+    def end_by_hand(self, host):
+        """Returns whether it was still there."""
+        return bool(self._by_hand[host] and self._by_hand[host].pop())
 
     def reboot(self, host):
         for pid in self._runs[host]:
@@ -147,7 +168,7 @@ class Simulation(World):
         variables.update(job_state_dir="state", deploy_shared_paths={"shared": str(self._folder / "data/saves")})
         try:
             with self._make_believe():
-                return Outcome(*Play(list(self.hosts), list(hosts), {**variables, **more}).run(playbook))
+                return Outcome(*Play(list(self.hosts), list(hosts), {**variables, **more}, self.of_hosts).run(playbook))
         except _Killed:
             return Outcome(False, {})
         finally:
@@ -173,6 +194,7 @@ class Simulation(World):
                 time=self._time, monotonic=lambda: self._guards_clock
             ),
             "plugins.module_utils._process._killing.stop": self._stop,
+            "plugins.module_utils._process._scope.Scope.is_foreign": lambda *_: False,
             "plugins.module_utils._process._signals.permitted": lambda _process: True,
             "plugins.module_utils._process._scope.Scope.table": lambda *_: _processes.Table(),
             "plugins.module_utils._process._processes.Table.__init__": lambda table, processes=None: real_table(
@@ -204,6 +226,8 @@ class Simulation(World):
         self._calls_left = self._fault and self._calls_left - 1
         if any(guards and not self.is_guarded(host) for host, guards in self._guards.items()):
             self._tick()  # A guard whose job has gone races the play.
+        if execute.__self__.host in self.unreachable:
+            raise AnsibleConnectionFailure("No route to host")
         self._host = execute.__self__.host
         options = {**options, **({"state_dir": str(self.state_dir(self._host))} if "state_dir" in options else {})}
         try:
@@ -218,6 +242,10 @@ class Simulation(World):
         for pid, run in self._runs.get(self._host, {}).items():
             yield _process(run, pid - 1, 1, {_marker.SUPERVISOR_VARIABLE: "1"})
             yield _process(run, pid, pid - 1, {})
+        for pid in self._by_hand.get(self._host, ()):
+            process = _processes.Process(pid, _processes.Stat("python3", "S", 1, pid, pid, 0, 1, 1))
+            vars(process).update(argv=["python3", BY_HAND], cwd="/", _marks={}, _status={b"Uid": [os.getuid()]})
+            yield process
         for pid, guard in self._guards.get(self._host, {}).items():
             yield _process(guard.run, pid, 1, {_marker.SUPERVISOR_VARIABLE: _marker.GUARD})
 
@@ -234,7 +262,8 @@ class Simulation(World):
         self._runs[self._host][pid], self._held[pid] = run, ExitStack()
         for lock in locks:
             self._held[pid].callback(os.close, os.dup(lock))
-        if Path(run.work_folder, f"crash-{self._host}").exists() or run.spec.env.get("CRASH_ON") == self._host:
+        is_doomed = self._host in (*self.crashing, run.spec.env.get("CRASH_ON"))
+        if is_doomed or Path(run.work_folder, f"crash-{self._host}").exists():
             self._end(self._host, pid, exit=1)
 
     def _stop(self, selection, *_, **__):
@@ -244,6 +273,9 @@ class Simulation(World):
             if process.is_guard and process.pid != self._acting_guard:
                 del self._guards[self._host][process.pid]
         for process in targets:
+            if process.pid in self._by_hand[self._host]:
+                self._by_hand[self._host].remove(process.pid)
+                continue
             self._save(self._runs[self._host][process.pid])
             self._end(self._host, process.pid, exit=0, stop_requested_at=time.time())
         return {**_killing.nothing_stopped(), "changed": bool(targets), "stopped_count": len(targets)}

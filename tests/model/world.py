@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 JOBS = ("train", "serve")
+BY_HAND = "by_hand.py"
+"""A program that the jobs' stop_programs match."""
 
 
 class Code(NamedTuple):
@@ -46,7 +48,7 @@ class World:
     """Subclasses give ``hosts``, ``play``, ``running``, ``crash``, ``reboot``, ``skew`` and ``state_dir``.
 
     For the guards, they give ``is_guarded``, ``end_guard``, ``pass_time`` and ``settle``. For the files, they give
-    ``assert_no_save_is_lost``.
+    ``assert_no_save_is_lost``. For what strangers do, they give ``terminate``, ``start_by_hand`` and ``end_by_hand``.
     """
 
     def __init__(self, source):
@@ -54,6 +56,8 @@ class World:
         self.source.mkdir()
         self._code_of = {}
         self.tally = Counter()
+        self.of_hosts = {}
+        """The variables that single hosts have in the inventory."""
 
     def write(self, code, crashes_on=None, speed=100):
         """Each job has a file of its own name, so that no two share a release. With no ``speed``, it logs none."""
@@ -69,6 +73,7 @@ class World:
             "job_name": job,
             "job_gpus": [],
             "stop_jobs": list(JOBS),
+            "stop_programs": [BY_HAND],
             "deploy_src": str(self.source),
             "deploy_keep": 1,
             "launch_resume_args": "--resume",

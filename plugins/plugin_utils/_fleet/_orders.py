@@ -110,9 +110,11 @@ def _hooks(plan: Plan, records: Records, names: Sequence[str]) -> dict[str, dict
 def _stop(plan: Plan, record: HostRecord) -> StopOrder:
     by = "pivot" if plan.verb.ships else plan.verb.name
     order = StopOrder(notes={"runs_to_restore": [{**run, "by": by} for run in record.fallbacks]})
+    if plan.verb.unattended:
+        order.update({"programs": [], "regexes": []})
     if record.target:
         gpus = [gpu["uuid"] for gpu in record.survey["gpus"]]
-        return {**order, "jobs": record.target["jobs"], "gpus": gpus}
+        return {**order, "jobs": [record.job] if plan.verb.unattended else record.target["jobs"], "gpus": gpus}
     return order
 
 

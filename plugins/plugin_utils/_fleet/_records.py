@@ -88,6 +88,10 @@ class Orders:
     confirm: list[str] = field(default_factory=list)
     variants: list[str] = field(default_factory=list)
     """The labels of those that a sweep has to measure."""
+    jobs: list[str] = field(default_factory=list)
+    """Those that heal.yml takes in turn."""
+    hosts: list[str] = field(default_factory=list)
+    """Those of the job whose turn begins."""
     runs: int = 0
     """How many runs a trial or sweep is to measure next."""
     measure: list[str] = field(default_factory=list)
@@ -117,6 +121,10 @@ class Plan:
     rolls_back: bool = False
     orders: Orders = field(default_factory=Orders)
     trial: Trial | None = None
+    turns: dict[str, Plan] = field(default_factory=dict)
+    """heal.yml has a plan for each job, which takes this one's place during that job's turn."""
+    whole: Plan | None = None
+    """In such a turn, the plan for all jobs."""
 
 
 class GateSettings(NamedTuple):

@@ -34,7 +34,7 @@ class Verb(NamedTuple):
     starts_again: Literal["newest", "earlier"] | None = None
     """Which recorded run it starts. An earlier one undoes the pivots since, and becomes the staged release."""
     unattended: bool = False
-    """It gives way to any play that a user runs."""
+    """It takes each job by itself, stops nothing but that job, and gives way to any play that a user runs."""
     judges: Literal["one", "variants"] | None = None
     """Its runs become good only if a verdict keeps them."""
 
@@ -59,7 +59,7 @@ VERBS = {
         _TRIAL,
         _TRIAL._replace(name="sweep", needs=(*_TRIAL.needs, "sweep_variants"), judges="variants"),
         _RESUME,
-        _RESUME._replace(name="heal", unattended=True),
+        _RESUME._replace(name="heal", unattended=True, report="_heal_summary"),
         _RESUME._replace(name="rollback", starts_again="earlier"),
         Verb("deploy", _PIVOT.reads, ships=True),
         Verb("launch", _PIVOT.reads, _PIVOT.needs, launches=True),

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import Callable
 
 from ansible.utils.display import Display
@@ -12,7 +11,7 @@ from ansible.utils.display import Display
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._names import command, new_id
 from ...module_utils._base._text import printable
-from .._base._table import by_hosts, duration
+from .._base._table import by_hosts
 from .._calls._action import Action
 from .._fleet import _fallbacks, _orders, _refusals, _targets
 from .._fleet._records import RECOVERY, Failure, Launch, Orders, Target, failed, fell_short
@@ -75,10 +74,7 @@ class Fleet:
 
     def target(self) -> Orders:
         """The recorded run that each host is to start again."""
-        verb = self.plan.verb
-        if verb.starts_again == "earlier":
-            return self._earlier()
-        return self._newest_if_broken() if verb.unattended else self._newest()
+        return self._earlier() if self.plan.verb.starts_again == "earlier" else self._newest()
 
     def _earlier(self) -> Orders:
         records = self.records
@@ -91,24 +87,6 @@ class Fleet:
     def _newest(self) -> Orders:
         histories = {host: record.history for host, record in self.records.items()}
         return self._aim_at(_targets.for_resume(histories), "the newest is")
-
-    def _newest_if_broken(self) -> Orders:
-        from .._fleet import _healing  # Ansible compiles what a play imports afresh each time.
-
-        if why_not := _healing.why_not({host: record.history for host, record in self.records.items()}):
-            self.plan.reasons = {}
-            for record in self.records.values():
-                record.notes.append(f"left alone, as {why_not}")
-            return Orders()
-        for host, record in self.records.items():
-            budget, period = record.settings.heal_budget, record.settings.heal_period
-            if _healing.heals_since(record.history, time.time() - period) >= budget:
-                raise OpsError(
-                    f"the job needs healing, but heal_budget ({budget} in {duration(period)}) is used up: "
-                    f"see {command('history')} for the cause, and then use {command('resume')} or {command('pivot')}",
-                    host=host,
-                )
-        return self._newest()
 
     def _aim_at(self, runs: Start, words: str) -> Orders:
         orders = Orders()
@@ -190,9 +168,9 @@ class Fleet:
 
 
 _QUESTIONS: dict[str, Callable[[Fleet], Orders]] = {
-    "target": Fleet.target,
+    "target": lambda fleet: fleet.target(),
     "fit": Fleet.fit,
     "launch": Fleet.launch,
-    "restart": Fleet.restart,
+    "restart": lambda fleet: fleet.restart(),
     "fallbacks": Fleet.fallbacks,
 }

@@ -159,6 +159,8 @@ class HostTask(Caller):
         """Tells one wait for a thing from a later one."""
         if self.plan and self.plan.trial:
             return f"{self.plan.phase} {self.plan.trial.restarts}"
+        if self.plan and self.plan.whole:
+            return f"{self.plan.phase} of {self.record.job}"
         return self.plan.phase if self.plan else self.ticket["use"]
 
     @property

@@ -13,7 +13,7 @@ from ...module_utils._base._names import HEAL_SUFFIX, new_id
 from ...module_utils._base._text import printable
 from .._calls._action import Action
 from .._fleet import _layout, _ranks
-from .._fleet._records import HostRecord, Plan
+from .._fleet._records import Group, HostRecord, Plan
 from .._fleet._verbs import Verb
 from .._settings._hosts import matching
 from ._notes import Notes
@@ -23,14 +23,7 @@ def begin(action: Action, verb: Verb) -> Plan:
     """Put the plan, and an empty record for each of its hosts, on the board."""
     if not verb.has_job:
         return _begin_without_a_job(action, verb)
-    settings_of = action.settings_of
-
-    def setting(host: str, name: str) -> Any:
-        try:
-            return settings_of(host)[name]
-        except OpsError as error:
-            raise OpsError(f"{host}: {printable(str(error))}") from None
-
+    settings_of, setting = action.settings_of, functools.partial(_setting, action)
     in_play = list(map(str, action.variables["ansible_play_hosts_all"]))
     with_a_job = [host for host in in_play if setting(host, "job_name")]
     pattern = _agreed("job_hosts", (setting(host, "job_hosts") for host in with_a_job)) or "all"
@@ -47,9 +40,8 @@ def begin(action: Action, verb: Verb) -> Plan:
     if not plan.jobs:
         raise OpsError("no selected host has a job_name: set it in the inventory, for the hosts that run the job")
     ranks = {}
-    if not verb.only_stops:
-        groups = {str(group): list(map(str, hosts)) for group, hosts in action.variables["groups"].items()}
-        order = _agreed("pivot_order", filter(None, (tuple(setting(host, "pivot_order")) for host in plan.jobs))) or ()
+    if not verb.only_stops and not verb.unattended:  # heal.yml starts recorded runs, and has waves for each job.
+        groups, order = _groups(action), _order(action, plan.jobs)
         jobs = {host: job for host in (*population, *selected) if (job := setting(host, "job_name"))}
         address_of: Callable[[str], str] = functools.cache(lambda host: _ranks.address(host, settings_of(host)))
         plan.groups = _layout.waves(order, groups, list(plan.jobs))
@@ -59,6 +51,25 @@ def begin(action: Action, verb: Verb) -> Plan:
         notes.save(host, HostRecord(job, ranks=ranks.get(host, {})))
     notes.save_plan(plan)
     return plan
+
+
+def waves(action: Action, hosts: list[str]) -> list[Group]:
+    return _layout.waves(_order(action, hosts), _groups(action), hosts)
+
+
+def _setting(action: Action, host: str, name: str) -> Any:
+    try:
+        return action.settings_of(host)[name]
+    except OpsError as error:
+        raise OpsError(f"{host}: {printable(str(error))}") from None
+
+
+def _groups(action: Action) -> dict[str, list[str]]:
+    return {str(group): list(map(str, hosts)) for group, hosts in action.variables["groups"].items()}
+
+
+def _order(action: Action, hosts: Iterable[str]) -> tuple[str, ...]:
+    return _agreed("pivot_order", filter(None, (tuple(_setting(action, host, "pivot_order")) for host in hosts))) or ()
 
 
 def _begin_without_a_job(action: Action, verb: Verb) -> Plan:

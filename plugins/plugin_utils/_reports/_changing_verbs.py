@@ -13,7 +13,7 @@ from .._base._ansible_core import is_censored
 from .._base._table import duration
 from .._calls._action import Action
 from .._fleet._orders import hook_files
-from .._fleet._records import fell_short
+from .._fleet._records import failed, fell_short
 from .._play._gates import Fleet
 from .._roles._inputs import planned_task
 from . import _publishing
@@ -35,7 +35,11 @@ def summarise(action: Action) -> dict[str, Any]:
     fleet = Fleet(action)
     report = _publishing.named(fleet.plan.verb.report).present(fleet.plan, fleet.records, action.check_mode)
     report.finding += f" ({duration(time.time() - fleet.plan.began)})"
-    on_failure = {} if report.outcome == "well" else hook_files(fleet.records, "pivot_on_failure")
+    records = fleet.records
+    if fleet.plan.verb.unattended:
+        jobs = {records[host].job for host in failed(records)}
+        records = {host: record for host, record in records.items() if record.job in jobs}
+    on_failure = {} if report.outcome == "well" else hook_files(records, "pivot_on_failure")
     return {**_publishing.publish(action, report), "on_failure": on_failure}
 
 
