@@ -31,6 +31,10 @@
         fail_msg: Set dflash_awx_scm_url and dflash_awx_machine_credential, in awx/site.yml or with -e.
         quiet: true
 
+    - name: Prepare a training repository to be the project
+      ansible.builtin.include_tasks: tasks/repository.yml
+      when: dflash_awx_checkout | default('') | length > 0
+
     - name: See whether the configuration needs infra.controller_configuration
       ansible.builtin.set_fact:
         __dispatch: >-

@@ -26,10 +26,7 @@ dflash_awx_questions:
     question_name: Arguments to resume with
     question_description: Added to the command of a run that is started again, such as --resume latest.
   - &environment
-    type: textarea
-    required: false
-    min: 0
-    max: 4096
+    <<: &long_question {type: textarea, required: false, min: 0, max: 4096}
     variable: launch_env_extra
     question_name: Environment
     question_description: NAME=value, one a line, merged over the inventory's. AWX shows it, so put no secret here.
@@ -198,11 +195,10 @@ controller_templates:
       name: Sweep
       spec:
         - *hosts
-        - <<: *question
-          type: textarea
+        - <<: *long_question
           variable: sweep_variants
           question_name: Variants
-          question_description: "Such as {small: {args: --batch 32}, fast: {env: {LR: 0.1} } }. Put no secret here."
+          question_description: "YAML, such as big: {args: --batch 64}, one a line. Put no secret here."
         - *metric
         - *goal
         - *by
@@ -259,7 +255,7 @@ controller_templates:
 
   - <<: *template
     name: dflash.ops heal
-    description: Start the newest run again, only if it is crashed, lost or stalled. Safe to run on a schedule.
+    description: Start each job again that is crashed or lost. Safe to run on a schedule.
     playbook: playbooks/heal.yml
     survey_spec:
       <<: *survey
@@ -302,7 +298,9 @@ controller_templates:
       name: Clear
       description: With no program and no shared memory named, it only shows who holds the GPUs.
       spec:
-        - <<: *hosts
+        - <<: *question
+          variable: job_hosts
+          question_name: Hosts
           question_description: A host pattern. Blank is every host of the inventory.
         - <<: *question
           variable: stop_programs

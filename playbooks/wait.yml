@@ -24,6 +24,7 @@
         options:
           name: "{{ __job.job_name | string }}"
           state_dir: "{{ __job.job_state_dir | string }}"
+          any_run: "{{ __job.wait_run in ['', 'current'] }}"
           log: "{{ __job.wait_for_log | string }}"
           step: "{{ __job.job_step | string }}"
         board: "{{ __job.board }}"

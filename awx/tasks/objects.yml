@@ -12,6 +12,12 @@
       request_timeout: "{{ controller_request_timeout | default(omit, true) }}"
       validate_certs: "{{ controller_validate_certs | default(omit) }}"
   block:
+    - name: Galaxy credentials, without which a project's sync installs no collection
+      awx.awx.organization:
+        name: "{{ dflash_awx_organization }}"
+        galaxy_credentials: "{{ dflash_awx_galaxy_credentials }}"
+      when: dflash_awx_galaxy_credentials | default([]) | length > 0
+
     - name: Projects
       awx.awx.project:
         name: "{{ item.name }}"

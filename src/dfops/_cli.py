@@ -7,6 +7,7 @@ from __future__ import annotations
 import json
 import sys
 import tempfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -24,6 +25,8 @@ _OURS = [
 ]
 _MORE = "Ansible's options for connecting and becoming root work too, such as -u, -b and --forks."
 _JSON_START = json.dumps(_verdict.MARK, indent=2).removesuffix("\n}")
+_TRIALS = ("trial", "sweep")
+_AFTER_A_TRIAL = "To bring back any run that it has stopped, use: dfops resume"
 _ONLY_LISTING = ("list_hosts", "list_tasks", "syntax_check")
 
 
@@ -103,11 +106,21 @@ def _play(name: str, verb: Verb, /, as_json: bool, only_print: bool, **values: A
             click.echo(_JSON_START, nl=False)
         ending = call.run(file, keep_off_stdout=as_json)
         summary = _verdict.read(file, name, check)
+        if ending.interrupted_by and name in _TRIALS and not check and not summary["finished"]:
+            _say_what_runs(name, call, Path(folder, "status.json"), keep_off_stdout=as_json)
     if as_json:
         click.echo(_as_json(summary).removeprefix(_JSON_START))
     if ending.interrupted_by:
         return 128 + ending.interrupted_by
     return 0 if only_lists and ending.status == 0 else _verdict.exit_code(summary)
+
+
+def _say_what_runs(name: str, call: _call.Call, file: Path, keep_off_stdout: bool) -> None:
+    """An interrupted Ansible runs no further task, so this takes a play of its own."""
+    with suppress(OSError):  # After a hangup, there may be nobody to tell.
+        click.echo("\nAsking the hosts what runs now.", err=keep_off_stdout)
+        call._replace(words=[call.words[0], "dflash.ops.status", *call.words[2:]]).run(file, keep_off_stdout)
+        click.echo(f"The {name} was interrupted, and rolled nothing back. {_AFTER_A_TRIAL}", err=keep_off_stdout)
 
 
 def _build(name: str, verb: Verb, values: dict[str, Any], may_prompt: bool) -> _call.Call:

@@ -24,7 +24,8 @@ def hook(lab):
 def guarded(lab, hook, hosts, **variables):
     """With the inventory of the manual's page."""
     manual = yaml.safe_load(re.search(r"```yaml\n(.*?)```", (ROOT / "docs/guard.md").read_text(), re.DOTALL)[1])
-    ours = {"guard_notify_url": hook.url, "guard_heartbeat_url": hook.url, "guard_stall": 4, "job_gpus": 0}
+    ours = {"guard_notify_url": hook.url, "guard_stall": 4, "job_gpus": 0}
+    ours["guard_heartbeat_url"] = hook.url + "/{{ inventory_hostname }}"
     fleet = Fleet(lab, {"target": hosts}, **{**manual, **ours, "stop_shm_patterns": "night_*", **variables})
     (fleet.source / "train.py").write_text(NIGHT)
     return fleet
@@ -133,6 +134,25 @@ def test_heal_brings_a_job_back_after_a_reboot_and_leaves_any_other_alone(lab, h
     first.write("finish", "")
     hook.first("finished")
     heal_changes_nothing("it has finished on t1")
+
+
+@pytest.mark.slow
+def test_heal_takes_three_jobs_each_by_itself(lab):
+    hosts = lab.add_hosts(["t1", "t2", "t3"])
+    for host in hosts:
+        host.vars["job_name"] = f"job-{host.name}"
+    fleet = Fleet(lab, {"target": hosts})
+    fleet.succeed()
+    pids = fleet.pids()
+    for host in hosts[:2]:
+        host.restart()
+    fleet.ask("crash-start-v1-t1")
+
+    healed = fleet.fail("heal")
+
+    assert re.search(r"job-t1: FAILED in Launch.*; job-t2: done; job-t3: nothing to change", healed.output)
+    assert (fleet.running(), fleet.pids()["t3"]) == ({"t1": None, "t2": "v1", "t3": "v1"}, pids["t3"])
+    assert [bool(healed.recap[host.name]["failed"]) for host in hosts] == [True, False, False]
 
 
 @pytest.mark.slow

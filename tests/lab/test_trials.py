@@ -1,6 +1,7 @@
 """Trials and sweeps on real hosts. tests/model/test_trials.py has the other cases, on simulated ones."""
 
 import re
+import signal
 import time
 
 import pytest
@@ -188,7 +189,7 @@ def test_a_killed_trial_was_never_judged_and_a_silent_hosts_crash_ends_one(lab):
     killed = fleet.start("trial", version="v2")
     wait_for(lambda: "waiting for tok_s" in killed.output, timeout=120)
     killed.kill()
-    assert "it is a trial that was never judged" in fleet.succeed("status").output
+    assert "it is a trial that was never judged" in fleet.fail("status").output
 
     again = fleet.start("trial", **hooks)
     wait_for(lambda: "waiting for tok_s" in again.output, timeout=120)
@@ -226,3 +227,45 @@ def test_the_manuals_trial_and_sweep(lab):
     assert [run["metrics"] for run in first[:-1]] == [run["metrics"] for run in second[:-1]]
     verdicts = {run["label"]: run["verdict"] for run in second if run["verdict"]}
     assert verdicts == {"": "worse", "b32": "better", "b64": "better", "b128": "inconclusive"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
+def test_an_interrupted_trial_says_what_runs_and_a_wait_outlasts_it(lab, number):
+    fleet = Fleet.of(lab, 1, **TRIAL)
+    dfops = Dfops.of(fleet)
+    dfops.run("pivot")
+    await_baseline(fleet)
+    wait = dfops.start("wait")
+    assert "waiting for the run's end" in next(line for line in wait.stdout if "waiting" in line)
+    fleet.write("v2")
+    fleet.ask("hold-values-v2")
+    trial = dfops.start("trial", "-l", "loser")
+    next(line for line in trial.stdout if "waiting for tok_s" in line)
+
+    trial.send_signal(number)
+
+    said = trial.communicate()[0]
+    assert re.search(r"^t1 +running +loser ", said, re.MULTILINE) and said.endswith("use: dfops resume\n"), said
+    assert trial.returncode == 128 + number
+    dfops.run("status", code=1)
+    dfops.run("resume")
+    assert wait.poll() is None
+    fleet.ask("finish-v1")
+    assert "the run has finished" in wait.communicate()[0] and wait.returncode == 0
+
+
+@pytest.mark.slow
+def test_a_trial_outlasts_the_loss_of_its_connection(lab):
+    fleet = Fleet.of(lab, 1, **TRIAL)
+    fleet.succeed()
+    await_baseline(fleet)
+    fleet.ask("hold-values-v2")
+    trial = fleet.start("trial", version="v2", launch_env={"SPEED": 200})
+    wait_for(lambda: "waiting for tok_s" in trial.output, timeout=120)
+    fleet.hosts[0].disconnect()
+    wait_for(lambda: "is tried again" in trial.output or "RECAP" in trial.output)
+    (fleet.shared / "hold-values-v2").unlink()
+    fleet.hosts[0].reconnect()
+
+    assert trial.wait().rc == 0 and "Trial of train: better" in trial.output

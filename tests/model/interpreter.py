@@ -53,7 +53,8 @@ def _action_class(name):
         def __init__(self, play, host, variables, options):
             self.variables, self.facts, self.variables_of = variables, {}, play.variables_of
             self.play_id, self.extra_variables = play.id, {}
-            self.task = SimpleNamespace(action=name, args=options, check_mode=False, timeout=1, throttle=0, async_val=0)
+            flags = {"check_mode": False, "no_log": False, "timeout": 1, "throttle": 0, "async_val": 0}
+            self.task = SimpleNamespace(action=name, args=options, **flags)
 
         def template(self, value, variables):
             return value
@@ -80,10 +81,17 @@ class Play:
             )
         except _EndOfPlay:
             failed = []
-        return not failed, self._registered[self._hosts[0]]["pivot_summary"]["summary"]
+        results = self._registered[self._hosts[0]]
+        refusal = results["__plan"].get("msg")
+        return not failed, {"text": refusal} if refusal else results["pivot_summary"]["summary"]
 
     def variables_of(self, host, parents=()):
-        variables = {**self._variables, **self._of_hosts.get(host, {}), **self._registered[host], "inventory_hostname": host}
+        variables = {
+            **self._variables,
+            **self._of_hosts.get(host, {}),
+            **self._registered[host],
+            "inventory_hostname": host,
+        }
         variables["lookup"] = lambda _name, term: still_waiting.LookupModule().run([term], variables)[0]
         for name, value in (pair for task in parents for pair in task.get("vars", {}).items()):
             variables[name] = _template(value, variables)

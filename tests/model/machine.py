@@ -197,6 +197,58 @@ class GoingBack(RuleBasedStateMachine):
         self.world.settle()
         assert self._running() == expected
 
+    @rule(host=HOST, is_a_shutdown=st.booleans())
+    def a_strangers_term(self, host, is_a_shutdown):
+        """The job saves and exits with 0. Its guard brings it back, or heal.yml if that has gone too."""
+        self._get_well()
+        self._count("a stranger's TERM")
+        expected = self._running()
+        self.world.terminate(self.everyone[host % len(self.everyone)], is_a_shutdown)
+        if is_a_shutdown:
+            outcome = self._play("heal", self.everyone)
+            if "superseded" in outcome.summary["text"] and self.has_unfinished_play:
+                return
+        self.world.settle()
+        assert self._running() == expected
+
+    @rule(host=HOST)
+    def start_by_hand_beside_a_guarded_job(self, host):
+        """Whatever the guard and heal.yml do about the crash, they leave that program alone."""
+        self._get_well()
+        self._count("a program started by hand")
+        host, pids = self.everyone[host % len(self.everyone)], self._pids()
+        self.world.start_by_hand(host)
+        self.world.crash(host)
+        self.world.settle()
+        assert not self._play("heal", self.everyone).ok
+        assert self.world.end_by_hand(host)
+        assert self._pids() == {**pids, host: None}
+
+    @rule(host=HOST, stop_the_other=st.booleans())
+    def heal_one_of_two_jobs(self, host, stop_the_other):
+        """The first host has a job of its own for a while."""
+        self._get_well()
+        self._count("two jobs in one inventory")
+        first, *others = self.everyone
+        (own_job,) = set(JOBS) - {self.job}
+        self.world.of_hosts = {first: {"job_name": own_job}}
+        self._pivot(self._new_code(own_job), [first])
+        host = self.everyone[host % len(self.everyone)]
+        bystanders = others if host == first else [first]
+        if stop_the_other:
+            assert self._play("stop", bystanders).ok
+        expected, pids = self._running(), self._pids()
+        self.world.end_guard(host)
+        self.world.crash(host)
+
+        outcome = self._play("heal", self.everyone)
+
+        gave_way = "superseded" in outcome.summary["text"] and self.has_unfinished_play
+        assert gave_way or (outcome.ok and self._running() == expected), outcome.summary["text"]
+        assert all(self._pids()[each] == pids[each] for each in bystanders)
+        self.world.of_hosts = {}
+        self.pivot(limit=None)
+
     @rule(limit=LIMIT)
     def heal_after_a_stop(self, limit):
         self.stop(limit, None)

@@ -20,6 +20,7 @@ from plugins.module_utils._base import _marker
 from plugins.module_utils._guard._cycle import Guard
 from plugins.module_utils._process import _killing, _matching, _processes
 from plugins.module_utils._state import _journal, _runs
+from plugins.plugin_utils._calls._caller import checked
 
 from .interpreter import Play
 from .saves import Saves
@@ -173,9 +174,11 @@ class Simulation(World):
             return Outcome(False, {})
         finally:
             self._host = self._full = None
-            shutil.rmtree(self._folder / "board")
+            shutil.rmtree(self._folder / "board", ignore_errors=True)
 
     def _make_believe(self):
+        if time.time == self._time:
+            return ExitStack()
         real_table, real_process = _processes.Table.__init__, _processes.Process
         stand_ins = {
             "time.time": self._time,
@@ -218,6 +221,31 @@ class Simulation(World):
         if self._host == self._full:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
+    def kill_at(self, module, nth=1):
+        """The controller is killed as it is about to make that call, once."""
+        calls = []
+
+        def kill(called, _options):
+            calls.append(called)
+            if calls.count(module) == nth:
+                del self.before_a_call
+                raise _Killed
+
+        self.before_a_call = kill
+
+    def before_a_call(self, module, options):
+        """For a test that acts in the middle of a play."""
+
+    def ask(self, host, module, **options):
+        """A call from outside any play."""
+        outer, self._host = self._host, host
+        try:
+            with self._make_believe():
+                naming = {"name": "train", "host": host, "state_dir": str(self.state_dir(host))}
+                return _engine.answer(module, checked(module, {**naming, **options}), False)
+        finally:
+            self._host = outer
+
     def _call(self, execute, _python, module, options, check):
         if self._fault and self._calls_left == 0:
             if self._fault.what == "killed":
@@ -226,6 +254,7 @@ class Simulation(World):
         self._calls_left = self._fault and self._calls_left - 1
         if any(guards and not self.is_guarded(host) for host, guards in self._guards.items()):
             self._tick()  # A guard whose job has gone races the play.
+        self.before_a_call(module, options)
         if execute.__self__.host in self.unreachable:
             raise AnsibleConnectionFailure("No route to host")
         self._host = execute.__self__.host

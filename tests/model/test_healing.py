@@ -67,3 +67,15 @@ def test_one_jobs_trouble_neither_keeps_another_down_nor_restarts_it(jobs, troub
     said = {"budget": "heal_budget", "restart": "crashed", "waves": "pivot_order"}.get(trouble, trouble)
     assert said in summary["text"]
     assert world.end_by_hand("a") == (trouble == "by hand")
+
+
+def test_one_heartbeat_url_is_refused_even_beside_a_host_outside_the_limit(jobs):
+    url = "https://hc.example/T0P5ECRET"
+    refused = jobs.play("pivot", "a", guard_heartbeat_url=url)
+    assert "a, b, c have the same guard_heartbeat_url" in refused.summary["text"]
+    assert "{{ inventory_hostname" in refused.summary["text"] and "T0P5ECRET" not in refused.summary["text"]
+    jobs.world.crash("a")
+    assert jobs.play("heal", guard_heartbeat_url=url).ok
+    for host, variables in jobs.world.of_hosts.items():
+        variables["guard_heartbeat_url"] = f"{url}/{host}"
+    assert jobs.play("deploy").ok

@@ -306,7 +306,8 @@ def test_a_run_that_went_wrong_is_not_kept_however_fast(user, env):
 @pytest.mark.parametrize(("playbook", "last"), [("resume", "base+"), ("rollback", "base+"), ("pivot", "new+")])
 def test_after_a_trial_that_was_never_judged(user, playbook, last):
     new = {"launch_label": "new", "launch_env": logs(200)}
-    user.play("trial", Fault("killed", 0.5), **new)
+    user.world.kill_at("job_verdict")
+    user.play("trial", **new)
     assert (user.started(), user.runs()[1].get("verdict")) == (["base+", "new"], None)
     assert user.play(playbook, **(new if playbook == "pivot" else {}))["ok"]
     assert user.started()[-1] == last

@@ -102,6 +102,37 @@ def test_the_manuals_template_and_schedule_apply_and_a_second_time_nothing_chang
     assert credentials(api) == {frozenset({"GPU hosts", "Secrets"})}
 
 
+@pytest.mark.slow
+def test_a_training_repository_is_set_up_as_the_project(api, apply, tmp_path):
+    code = api.repository = tmp_path / "code"
+    (code / "playbooks").mkdir(parents=True)
+    (code / "hosts.yml").touch()
+    own = code / "playbooks/deploy.yml"
+    own.write_text("- hosts: web\n")
+    api.add("credentials", name="Galaxy", kind="galaxy")
+    site = {"dflash_awx_checkout": str(code), "dflash_awx_collection_url": "https://git.example/dflash.git,v2"}
+    site |= {"dflash_awx_inventory_file": "hosts.yml", "dflash_awx_galaxy_credentials": ["Galaxy"]}
+
+    with pytest.raises(AssertionError, match=r"deploy\.yml imports no playbook of dflash\.ops"):
+        apply(**site)
+    own.rename(code / "playbooks/web.yml")
+    with pytest.raises(AssertionError, match="Commit and push them"):
+        apply(**site)
+    assert not api.all("projects")
+    apply(**site)
+
+    assert len(api.all("job_templates")) == len(SHIPPED["controller_templates"])
+    assert [each["name"] for each in api.linked(api.all("organizations")[0], "galaxy_credentials")] == ["Galaxy"]
+    [listed] = yaml.safe_load((code / "collections/requirements.yml").read_text())["collections"]
+    assert listed == {"name": site["dflash_awx_collection_url"], "type": "git"}
+    [approved] = yaml.safe_load((code / "awx/pivot_as_approved.yml").read_text())
+    assert approved["vars"] == yaml.safe_load((ROOT / "awx/pivot_as_approved.yml").read_text())[0]["vars"]
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
+    playbooks = ("playbooks/heal.yml", "awx/pivot_as_approved.yml")
+    listing = run("ansible-playbook", "-i", "gpu,", "--list-tasks", *playbooks, cwd=code, env=env)
+    assert "Heal them in turn" in listing and "Pivot to the new job" in listing
+
+
 def test_a_failed_inventory_sync_fails_it(api, apply):
     """The login is in the variables of infra.controller_configuration here."""
     login = {"controller_hostname": api.url, "controller_oauthtoken": TOKEN}

@@ -46,6 +46,17 @@ def test_it_applies_nothing_without_the_settings_of_the_site(home):
         run("ansible-playbook", ROOT / "awx/apply.yml", cwd=home)
 
 
+def test_no_key_overrides_a_merged_one_which_ansible_would_warn_of():
+    class Strict(yaml.SafeLoader):
+        def construct_mapping(self, node, deep=False):
+            self.flatten_mapping(node)
+            keys = [key.value for key, _value in node.value]
+            assert len(keys) == len(set(keys)), node.start_mark
+            return super().construct_mapping(node, deep)
+
+    assert yaml.load((ROOT / "awx/controller.yml").read_text(), Strict)["controller_templates"]
+
+
 def test_every_reference_leads_somewhere(applied):
     [project], [inventory], [source] = applied["projects"], applied["inventories"], applied["inventory_sources"]
     assert project["scm_url"] == SITE["dflash_awx_scm_url"]

@@ -51,11 +51,12 @@ class Guard:
         self._step: Step = self._watch
         self._now, self._last_tick = 0.0, time.monotonic()
         self._well_since = self._ended_at = 0.0
-        self._symptoms = Symptoms(run, self.settings, self._now)
+        self._ready_line_is_a_peers = _is_silent(run)
+        self._must_progress = _leads_the_last_wave(run) and not self._ready_line_is_a_peers
+        self._symptoms = Symptoms(run, self.settings, self._now, must_progress=self._must_progress)
         self._periodic_checks = PeriodicChecks()
         self._is_cold = False
         self._supervisors: list[Process] = []
-        self._ready_line_is_a_peers = _is_silent(run)
 
     def tick(self) -> bool:
         """Take one step. False once there is none left."""
@@ -90,7 +91,7 @@ class Guard:
         if seen["state"] == "finished":
             return self._finish(None)
         if seen["state"] not in LIVE:
-            cause = ": ".join(filter(None, (cause_of_crash(seen), self.run.log.cause())))
+            cause = ": ".join(filter(None, (cause_of_crash(seen), seen["cause"] or self.run.log.cause())))
             self._tell("crashed", cause)
             return self._fail(f"crashed ({cause})") if self.settings.restarts else None
         if self._is_out_of_time():
@@ -99,7 +100,7 @@ class Guard:
 
     def _judge(self) -> Step:
         found, alarm = self._symptoms.look(self._now, self._processes), self.notes["alarm"]
-        self.notes["why"] = self._symptoms.blind
+        self.notes.update(why=self._symptoms.blind, has_progressed=self._symptoms.has_progressed)
         self._periodic_checks.do(
             self.run, self.settings, self._now, self._processes, not found and not self._symptoms.blind
         )
@@ -111,17 +112,19 @@ class Guard:
         if alarm and not self._symptoms.blind:
             self.notes["alarm"] = None
             self._tell("recovered", f"it was {alarm['kind']}")
-        if self._now - self._well_since >= WELL_FOR:
+        if self._symptoms.seen_working_until(self._now) - self._well_since >= WELL_FOR:
             self.notes["restarts"] = 0
         return self._watch
 
     def _raise_alarm(self, kind: str, reason: str) -> None:
         """The alarm goes out first, so that no trouble with the evidence can swallow it."""
-        self.notes["alarm"] = Alarm(kind=kind, reason=reason, evidence=_evidence.path(self.run))
+        self.notes["alarm"] = Alarm(kind=kind, reason=reason, evidence=_evidence.path(self.run), excerpt=[])
         self._tell(kind, reason)
         _evidence.gather(self.run, self.settings, reason, self._processes())
 
     def _act(self, kind: str, reason: str) -> Step:
+        if kind == STALLED and self._symptoms.lacks_only_a_first_step and _rank(self.run, "HOST_COUNT") > 1:
+            return self._watch  # The steps may be in another host's log, which only heal can see.
         if self.settings.action == "restart":
             return self._fail(f"{kind} ({reason})", wants_stacks=kind == STALLED)
         if self.settings.action == "stop":
@@ -193,7 +196,9 @@ class Guard:
         with self.run.store.best_effort(), self.run.store.locked():
             self.run.note_ready(confirm=False)
         self.notes["phase"], self._well_since = WATCHING, self._now
-        self._symptoms = Symptoms(self.run, self.settings, self._now, self._symptoms.has_progressed)
+        self._symptoms = Symptoms(
+            self.run, self.settings, self._now, self._symptoms.has_progressed, self._must_progress
+        )
         self._periodic_checks.forget_processes()
         self._tell(
             "restarted",
@@ -249,6 +254,18 @@ class Guard:
 
 def _reason(error: OpsError | OSError) -> str:
     return describe(error) if isinstance(error, OSError) else str(error)
+
+
+def _rank(run: Run, name: str) -> int:
+    value = str(run.spec.ranks.get(f"DFLASH_{name}", ""))
+    return int(value) if value.isdigit() else 0
+
+
+def _leads_the_last_wave(run: Run) -> bool:
+    """That host is taken to log the job's steps. Earlier waves are mostly the servers that it needs."""
+    return not _rank(run, "GROUP_RANK") and _rank(run, "RANK") + _rank(run, "GROUP_HOST_COUNT") >= _rank(
+        run, "HOST_COUNT"
+    )
 
 
 def _is_silent(run: Run) -> bool:

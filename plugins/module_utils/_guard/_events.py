@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import subprocess
 import sys
 import time
@@ -18,6 +17,7 @@ from .._base._text import printable
 from .._run._arming import ENGINE
 from .._state._runs import Run
 from .._state._spec import session_environment
+from ._chat_services import inert
 
 _HAND_OVER_SECONDS = 10
 _WORDS = {
@@ -44,16 +44,22 @@ def orders(run: Run, settings: GuardSettings, name: str, cause: str | None) -> l
         "attempt": run.attempt["number"],
         "at": time.time(),
         "cause": cause,
-        # To a chat service, <!channel> or <@name> in a line of the log would be a call for attention.
-        "text": re.sub(r"<(?=[!@#])", "< ", f"{text}: {cause}" if cause else text),
+        "text": inert(f"{text}: {cause}" if cause else text),
     }
     ways = {"url": settings.notify_url, "command": settings.notify_command}
-    return [{"name": f"guard_notify_{way}", way: to, "event": event} for way, to in ways.items() if to]
+    shared = {"event": event, "env": _proxies(run)}
+    return [{"name": f"guard_notify_{way}", way: to, **shared} for way, to in ways.items() if to]
 
 
-def heartbeat(settings: GuardSettings) -> list[dict[str, Any]]:
+def heartbeat(run: Run, settings: GuardSettings) -> list[dict[str, Any]]:
     url = settings.heartbeat_url
-    return [{"name": "guard_heartbeat_url", "url": url, "event": None}] if url else []
+    return [{"name": "guard_heartbeat_url", "url": url, "event": None, "env": _proxies(run)}] if url else []
+
+
+def _proxies(run: Run) -> dict[str, str]:
+    """The job's, in lower case, since that overrules the login's in either case."""
+    given = {name.lower(): value for name, value in sorted(run.spec.env.items())}
+    return {name: given[name] for name in ("http_proxy", "https_proxy", "no_proxy") if name in given}
 
 
 def dispatch(run: Run, deliveries: list[dict[str, Any]]) -> None:

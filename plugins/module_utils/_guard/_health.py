@@ -18,6 +18,9 @@ from .._log._logs import first_match
 from .._log._patterns import Patterns
 from .._log._reader import Point, Reader
 
+# A metric has recovered once this many values in a row are this far inside its limits, or after this many seconds.
+_CLEAR_VALUES, _CLEAR_MARGIN, _CLEAR_SECONDS = 20, 0.05, 600
+
 
 class Health:
     def __init__(self, settings: GuardSettings, redact: Callable[[str], str]) -> None:
@@ -27,6 +30,10 @@ class Health:
         self._settings = settings
         self._redact = redact
         self._values: dict[str, deque[float]] = {name: deque(maxlen=settings.window) for name in settings.limits}
+        self._clear_values: dict[str, int] = {}
+        """For each metric that has raised an alarm and not yet recovered, how many values in a row were clear."""
+        self._last_complaint: str | None = None
+        self._logged_at = self._complained_at = 0.0
         self.last_step: tuple[str | None, ...] | None = None
         """The groups of the last match of ``progress``. None until there has been one."""
         self.failures: dict[str, str] = {}
@@ -48,6 +55,7 @@ class Health:
 
     def note_time(self, at: float) -> None:
         """When the lines so far had been written, which gives ``speed``."""
+        self._logged_at = at
         self._take(self._reader.pace(at))
 
     def _take(self, points: Sequence[Point]) -> None:
@@ -55,18 +63,40 @@ class Health:
             self._divergence.take(point.name, point.value)
             if point.name in self._values:
                 self._values[point.name].append(point.value)
+            if point.name in self._clear_values:
+                is_clear = _is_clear(point.value, self._settings.limits.get(point.name, {}))
+                self._clear_values[point.name] = self._clear_values[point.name] + 1 if is_clear else 0
 
     def complaint(self) -> str | None:
         """Why the run is unhealthy. A metric is judged only once its window is full."""
+        return next(iter(self.failures.values()), None) or self._about_metrics()
+
+    def _about_metrics(self) -> str | None:
+        """A complaint stands until its metric has clearly recovered, so one that hovers at its limit gives only one."""
         full = {name: values for name, values in self._values.items() if len(values) == self._settings.window}
-        breaches = (_breach(name, values, self._settings.limits[name]) for name, values in full.items())
-        return next(filter(None, (*self.failures.values(), self._divergence.complaint(), *breaches)), None)
+        found = {name: _breach(name, values, self._settings.limits[name]) for name, values in full.items()}
+        if diverged := self._divergence.complaint():
+            found = {**found, diverged.partition(" is nan")[0]: diverged}
+        if names := [name for name in found if found[name]]:
+            self._clear_values.update(dict.fromkeys(names, 0))
+            self._last_complaint, self._complained_at = diverged or found[names[0]], self._logged_at
+            return self._last_complaint
+        is_clear = all(count >= _CLEAR_VALUES for count in self._clear_values.values())
+        if is_clear or self._logged_at - self._complained_at >= _CLEAR_SECONDS:
+            self._clear_values, self._last_complaint = {}, None
+        return self._last_complaint
 
 
 def _matches(pattern: str, lines: Sequence[str]) -> list[re.Match[str]]:
     regex = re.compile(pattern)
     with bounded(pattern):
         return [match for line in filter(regex.search, lines) for match in regex.finditer(line)]
+
+
+def _is_clear(value: float, limit: Mapping[str, Any]) -> bool:
+    low = limit["min"] + _CLEAR_MARGIN * abs(limit["min"]) if "min" in limit else -math.inf
+    high = limit["max"] - _CLEAR_MARGIN * abs(limit["max"]) if "max" in limit else math.inf
+    return _kinds.is_finite(value) and bool(low <= value <= high)
 
 
 def _breach(name: str, values: Sequence[float], limit: Mapping[str, Any]) -> str | None:

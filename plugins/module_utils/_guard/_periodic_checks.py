@@ -36,7 +36,7 @@ class PeriodicChecks:
         if settings.restarts:
             self.mapped = _shared_memory.mapped_by(processes(), settings.shm_path)
         if is_well:
-            _events.dispatch(run, _events.heartbeat(settings))
+            _events.dispatch(run, _events.heartbeat(run, settings))
         for folder in _written_to(run):
             with suppress(OSError):
                 self._check_space(run, settings, folder)

@@ -4,20 +4,21 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Iterator, Sequence
 
 from .._base._errors import OpsError
 from .._base._guard_settings import GuardSettings
 from .._base._results import BY_GUARD, FOR_RESTART
 from .._base._text import some
+from .._gpu._nvidia_smi import NvidiaSmi
 from .._process import _killing, _matching, _signals
 from .._process._processes import Process, Table
 from .._process._progress import started
-from .._run import _readiness, _supervising
+from .._run import _open_saves, _readiness, _supervising
 from .._run._job_kill import leavings
 from .._run._job_stop import Stop
-from .._state import _runs, _same_name_runs
+from .._state import _guard_notes, _runs, _same_name_runs
 from .._state._runs import Run
 from . import _evidence
 
@@ -66,7 +67,11 @@ class Ending:
         with _ours(self._run):
             if not self._stop.state:
                 self._begin()
-            if self._stop.kill_and_clean():
+            is_done = self._stop.kill_and_clean()
+            token = _open_saves.token_of_the_stop(self._stop.state.get("token"))
+            with self._run.store.best_effort():
+                _guard_notes.note_stop(self._run.folder, self._run.attempt["number"], token)
+            if is_done:
                 return True
             grace_left = self._settings.grace - self._stop.state["processes"]["seconds"]
             if self._wants_stacks and grace_left < _LAST_SECONDS_OF_GRACE:
@@ -98,12 +103,26 @@ def start(run: Run, settings: GuardSettings, free_since: float, cold: bool) -> R
     _prove_free(run, settings)
     with _ours(run):
         table = Table()
-        _refuse_newcomers(run, _prove_free(run, settings._replace(gpu_timeout=0, cuda_probe=False)), table, free_since)
-        selection = _matching.Selection(settings.programs, settings.regexes, users=settings.users)
-        if copies := _matching.select(table, selection).targets:
+        gpus = _prove_free(run, settings._replace(gpu_timeout=0, cuda_probe=False))
+        _refuse_newcomers(run, gpus, table, free_since)
+        if copies := _copies(settings, gpus, table):
             raise Taken(f"a copy has been started by hand: pid {copies[0].pid} ({copies[0].command})")
         _readiness.check_ports_free(run.spec.ready, table)
         return _supervising.start_again(run, cold)
+
+
+def _copies(settings: GuardSettings, free_gpus: Sequence[dict[str, Any]], table: Table) -> list[Process]:
+    """The topmost matches that were started by hand, but for those that compute on other GPUs than the job's."""
+    matches = _matching.select(table, _matching.Selection(settings.programs, settings.regexes, users=settings.users))
+    if not matches.targets:
+        return []
+    elsewhere: set[int] = set()
+    with suppress(OpsError):  # A host with no GPUs has no nvidia-smi.
+        ours = {gpu["uuid"] for gpu in free_gpus}
+        pids = {app.pid for app in NvidiaSmi(None, settings.nvidia_smi).gpus_and_apps()[1] if app.uuid not in ours}
+        holders = [process for process in matches.targets if process.pid in pids]
+        elsewhere = {each.pid for holder in holders for each in (holder, *table.ancestors(holder))}
+    return [each for each in matches.targets if each.stat.ppid not in matches.reasons and each.pid not in elsewhere]
 
 
 def _prove_free(run: Run, settings: GuardSettings) -> list[dict[str, Any]]:

@@ -4,11 +4,13 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import Any, Mapping
 
 from .._base._errors import OpsError
 from .._base._guard_settings import from_record
 from .._base._redaction import unseal
+from .._base._results import LIVE, condition
 from .._process._processes import Table
 from .._run import _arming
 from .._state import _runs
@@ -23,21 +25,28 @@ def apply(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     run = _runs.current(store)
     if run is None:
         raise OpsError(f"{store.job} has no run on this host: a pivot starts it with its guard")
-    if check:
-        changed = _arming.compare(run, settings)
-    else:
-        with store.locked():
-            run = Run(store, run.name)
-            changed = _arming.configure(run, settings, run.observe(run.processes(Table())))
-    tested = _test(run, settings) if params["test"] and not check else []
-    return {"changed": changed, "run": run.observe(run.processes(Table())), "tested": tested, "hints": store.warnings}
+    with nullcontext() if check else store.locked():
+        run = Run(store, run.name)
+        seen = run.observe(run.processes(Table()))
+        changed = _arming.configure(run, settings, seen, check)
+    if not settings:
+        store.warn("nothing is guarded, as no guard_* variable is set: begin with guard_restarts or guard_notify_url")
+    elif seen["state"] not in LIVE and condition(seen) != "restarting":
+        store.warn(f"nothing is guarded, as the run is {seen['state']}")
+    tested = _test(run, settings, check) if params["test"] else []
+    seen = run.observe(run.processes(Table()))
+    if check and changed:
+        seen["guard"] = None  # How it stands now is not how the real play would leave it.
+    return {"changed": changed, "run": seen, "tested": tested, "hints": store.warnings}
 
 
-def _test(run: Run, fields: Mapping[str, Any]) -> list[str]:
+def _test(run: Run, fields: Mapping[str, Any], check: bool) -> list[str]:
     settings = from_record(fields)
-    orders = [*_events.orders(run, settings, "test", None), *_events.heartbeat(settings)] if settings else []
+    orders = [*_events.orders(run, settings, "test", None), *_events.heartbeat(run, settings)] if settings else []
     if not orders:
         raise OpsError("there is nothing to test: set guard_notify_url, guard_notify_command or guard_heartbeat_url")
+    if check:
+        return []
     for order in orders:
         _delivery.deliver(order)
     return [order["name"] for order in orders]

@@ -30,10 +30,13 @@ _PROBE_EVERY = 10
 class Symptoms:
     """Times are seconds for which the guard has watched. ``blind`` says why the log cannot be judged."""
 
-    def __init__(self, run: Run, settings: GuardSettings, now: float, has_progressed: bool = False) -> None:
+    def __init__(
+        self, run: Run, settings: GuardSettings, now: float, has_progressed: bool = False, must_progress: bool = False
+    ) -> None:
         self.blind: str | None = None
         self.has_progressed = has_progressed
-        """A host that has never logged progress is not judged by it, since often only rank 0 logs."""
+        """Often only rank 0 logs, so a host that never has is judged only if ``must_progress``."""
+        self._must_progress = must_progress
         self._run, self._settings = run, settings
         self._health = Health(settings, run.redact)
         self._advanced_at = self._saved_at = self._served_at = now
@@ -60,6 +63,20 @@ class Symptoms:
             return UNHEALTHY, complaint
         reason = self._stall(now, stall) if stall else None
         return (STALLED, reason) if reason else None
+
+    def seen_working_until(self, now: float) -> float:
+        """A silence that is still too short for an alarm is no sign of health."""
+        if not self._settings.stall:
+            return now
+        return min(self._advanced_at if self._is_to_progress else now, self._served_at if self._unmet else now)
+
+    @property
+    def lacks_only_a_first_step(self) -> bool:
+        return not self.has_progressed and not self._unmet
+
+    @property
+    def _is_to_progress(self) -> bool:
+        return self.has_progressed or (self._must_progress and bool(self._settings.progress))
 
     def take_up(self, settings: GuardSettings, now: float) -> None:
         """Go on with other settings. The clocks run on, and an alarm stands unless its own setting has gone.
@@ -113,7 +130,7 @@ class Symptoms:
 
     def _probe_saving(self, now: float, stall: float, processes: Callable[[], Sequence[Process]]) -> None:
         """A job that is silent while it writes a lot besides its log is saving a checkpoint."""
-        if not self.has_progressed or now - self._advanced_at < stall / 4:
+        if not self._is_to_progress or now - self._advanced_at < stall / 4:
             self._written, self._may_be_saving = None, True
             return
         before, self._written = self._written, sum(map(_bytes_written, processes())) - (self._offset or 0)
@@ -124,8 +141,12 @@ class Symptoms:
     def _stall(self, now: float, stall: float) -> str | None:
         if self._unmet and now - self._served_at >= stall:
             return f"no answer for {stall:g} s on {self._unmet}"
-        if not self.has_progressed or self._may_be_saving or now - max(self._advanced_at, self._saved_at) < stall:
+        if not self._is_to_progress or self._may_be_saving or now - max(self._advanced_at, self._saved_at) < stall:
             return None
+        if not self.has_progressed:
+            patience = max(stall, self._run.spec.ready["timeout"])
+            never = f"no first match of /{printable(self._settings.progress or '')}/ within {patience:g} s"
+            return never if now - self._advanced_at >= patience else None
         step = " ".join(filter(None, self._health.last_step or ()))
         stuck_at = f", which stays at {printable(self._run.redact(step), 60)}" if step else ""
         return f"no progress for {stall:g} s in /{printable(self._settings.progress or '')}/{stuck_at}"

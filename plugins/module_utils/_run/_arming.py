@@ -20,7 +20,7 @@ from .._state._spec import session_environment
 ENGINE = "guard.zip"
 
 
-def configure(run: Run, settings: Mapping[str, Any], seen: Mapping[str, Any]) -> bool:
+def configure(run: Run, settings: Mapping[str, Any], seen: Mapping[str, Any], check: bool = False) -> bool:
     """Change them on a run that goes on, and bring back a guard that is down. Returns whether anything changed."""
     if not run.record["can_be_guarded"]:
         if settings:
@@ -28,13 +28,15 @@ def configure(run: Run, settings: Mapping[str, Any], seen: Mapping[str, Any]) ->
         return False
     if seen["state"] == "finished":
         return False
-    differs = compare(run, settings)
+    differs, goes_on = _compare(run, settings), seen["state"] in LIVE and not seen["stopping"]
+    if check:
+        return differs or (goes_on and _lacks_its_guard(run))
     if differs:
         run.update(guard=settings, guard_set_at=time.time())
-    return (seen["state"] in LIVE and not seen["stopping"] and arm(run)) or differs
+    return (goes_on and arm(run)) or differs
 
 
-def compare(run: Run, settings: Mapping[str, Any]) -> bool:
+def _compare(run: Run, settings: Mapping[str, Any]) -> bool:
     """Whether they differ from the run's. A setting that only an earlier command's -e had is not lost in silence."""
     had = run.record["guard"] or {}
     if lost := [variable for name, variable in SWITCHES.items() if had.get(name) and not settings.get(name)]:
@@ -42,9 +44,13 @@ def compare(run: Run, settings: Mapping[str, Any]) -> bool:
     return had != settings
 
 
+def _lacks_its_guard(run: Run) -> bool:
+    return bool(run.good and run.record["guard"] and not _guard_notes.process(run.record, run.id))
+
+
 def arm(run: Run) -> bool:
     """Only a good run is guarded, so that a guard never fights a rollback. No failure here may cost the job."""
-    if not run.good or not run.record["guard"] or _guard_notes.process(run.record, run.id):
+    if not _lacks_its_guard(run):
         return False
     with run.store.best_effort():
         run.forget_stop()

@@ -7,6 +7,7 @@ No record, lock or full disk may block a stop, so all bookkeeping is best effort
 
 from __future__ import annotations
 
+import os
 import time
 from contextlib import ExitStack
 from typing import Any, Mapping, Sequence
@@ -15,11 +16,12 @@ from .._base._errors import OpsError
 from .._base._names import of_heal
 from .._base._results import BY_HEAL, BY_USER, Namesake
 from .._base._settings import DEFAULTS
-from .._process import _build_locks, _killing, _matching
+from .._process import _build_locks, _killing, _matching, _signals
 from .._process._processes import Process, Table
 from .._process._scope import Scope
 from .._shm import _shared_memory
-from .._state import _journal, _links, _runs, _same_name_runs
+from .._state import _guard_notes, _journal, _links, _runs, _same_name_runs
+from .._state._runs import Run
 from .._state._store import Store
 from . import _open_saves
 
@@ -41,14 +43,15 @@ def _without_notes(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         targets = _matching.select(Scope().peek(), selection).targets
         left_by = {"files": leavings(targets, params["shm_path"])}
         left_by["still_alive"] = [process.pid for process in targets if check]
-    saving = (
-        None if check or not params["jobs"] else _open_saves.await_end(_store_of(params, params["jobs"][0]), params)
-    )
-    if saving:
-        return {**saving, "left_by": left_by}
+    token = _open_saves.token_of_the_stop(params["resume"])
+    if params["jobs"] and not check and not token:
+        store = _store_of(params, params["jobs"][0])
+        token = _take_over_from_guard(_newest_runs(store, params["jobs"]))
+        if saving := None if token else _open_saves.await_end(store, params):
+            return {**saving, "left_by": left_by}
     if left_by and params["prepare_only"]:
-        return {**_killing.nothing_stopped(), "done": False, "left_by": left_by}
-    result = _killing.stop(selection, policy, check, params["wait"], _open_saves.token_of_the_stop(params["resume"]))
+        return {**_killing.nothing_stopped(), "done": False, "left_by": left_by, **({"resume": token} if token else {})}
+    result = _killing.stop(selection, policy, check, params["wait"], token)
     return {"last_line": "", **result, "left_by": left_by} if left_by else result
 
 
@@ -61,6 +64,22 @@ def _store_of(params: Mapping[str, Any], job: str) -> Store:
     return Store(job, params["host"] or "localhost", params["state_dir"] or DEFAULTS["job_state_dir"])
 
 
+def _newest_runs(store: Store, jobs: Sequence[str]) -> list[Run]:
+    return [run for run in (_runs.current(store.sibling(job)) for job in jobs) if run]
+
+
+def _take_over_from_guard(runs: Sequence[Run]) -> Any:
+    """The token of a stop that a guard has begun. To start afresh would send a second TERM into the job's save."""
+    for run in runs:
+        token = _guard_notes.unfinished_stop(run.folder, run.attempt["number"])
+        if token and run.processes(Table()):
+            guard = _guard_notes.process(run.record, run.id)
+            if guard and guard.pid != os.getpid():
+                _signals.send(guard, "USR1")
+            return token
+    return None
+
+
 class _Kill:
     def __init__(self, params: Mapping[str, Any], check: bool) -> None:
         self.params = params
@@ -68,7 +87,7 @@ class _Kill:
         self.store = _store_of(params, params["name"])
         self.selection, self.policy = _killing.from_params(params)
         self.scope = Scope()
-        self.runs = [run for run in (_runs.current(self.store.sibling(job)) for job in self.selection.jobs) if run]
+        self.runs = _newest_runs(self.store, self.selection.jobs)
         self.left_by: dict[str, Any] = params["left_by"] or {}
         self.namesakes: list[Namesake] = []
 
@@ -86,6 +105,8 @@ class _Kill:
                 self._note_new_locks()
             else:
                 self._prepare()
+            if not token and not self.check:
+                token = _take_over_from_guard(self.runs)
             if self.params["pivot"]:  # On a full disk, the claim is still an earlier play's.
                 self.left_by["owner"] = _journal.read(self.store)["pivot"]
             if saving := None if self.check or token else _open_saves.await_end(self.store, self.params):
@@ -126,6 +147,8 @@ class _Kill:
         if self.check:
             self.left_by["still_alive"] = [process.pid for process in found.targets]
             return
+        if not self.params["prepare_only"] and not all(map(_signals.permitted, found.targets)):
+            return  # The stop is about to be refused.
         for run in self.runs:
             with self.store.best_effort():
                 run.note_stop(BY_HEAL if of_heal(self.params["pivot"] or "") else BY_USER)

@@ -156,6 +156,7 @@ def _to_hold(logged: Mapping[str, Mapping[str, Any]], is_finished: bool, params:
 def _follow(run: Run, patterns: Patterns, params: Mapping[str, Any]) -> dict[str, Any]:
     """Read the run's log until there is no more to wait for, or the call's time is up."""
     _journal.require_owner(run.store, params["pivot"])
+    _journal.note_sign_of_life(run.store)
     measurement = _measurement(run, patterns, params, params["hold"] or [], params["resume"])
     processes, leave = run.processes(Table()), time.monotonic() + params["wait"]
     while True:

@@ -4,7 +4,8 @@
 
 It reads its orders from standard input, and answers on standard output once the job has started. As a child
 subreaper it stays the ancestor of everything that the job starts, and it holds the run's locks, which it inherits,
-until the last of them is gone. SIGUSR1 tells it that the coming exit was asked for. It also keeps the log's clock.
+until the last of them is gone. SIGUSR1 tells it that the coming exit was asked for. No stop sends it SIGTERM, so it
+notes that as a stranger's, such as a shutdown's. It also keeps the log's clock.
 """
 
 from __future__ import annotations
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 PR_SET_CHILD_SUBREAPER = 36
 POLITE_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGPIPE)
-AWAITED_SIGNALS = (signal.SIGUSR1, signal.SIGCHLD)
+NOTED_SIGNALS = (signal.SIGUSR1, signal.SIGTERM)
+AWAITED_SIGNALS = (*NOTED_SIGNALS, signal.SIGCHLD)
 
 
 def save(folder: str, status: dict[str, Any]) -> None:
@@ -98,11 +100,14 @@ def reap(folder: str, status: dict[str, Any]) -> None:
             note_length(folder, length)
             return
         # A stop is announced before its first signal, so look for that before recording any exit.
-        woken = signal.sigtimedwait([signal.SIGUSR1], 0) if pid else signal.sigtimedwait(AWAITED_SIGNALS, 1)
+        woken = signal.sigtimedwait(NOTED_SIGNALS, 0) if pid else signal.sigtimedwait(AWAITED_SIGNALS, 1)
         if time.monotonic() >= due:
             length, due = note_length(folder, length), time.monotonic() + 1
         if woken and woken.si_signo == signal.SIGUSR1:
             status.setdefault("stop_requested_at", time.time())
+            save(folder, status)
+        elif woken and woken.si_signo == signal.SIGTERM:
+            status["terminated_at"] = time.time()
             save(folder, status)
         code = -os.WTERMSIG(raw) if os.WIFSIGNALED(raw) else os.WEXITSTATUS(raw)
         failed_later = status["exit"] == 0 and code != 0 and not {-code, code - 128} & set(POLITE_SIGNALS)

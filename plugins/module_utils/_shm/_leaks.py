@@ -18,13 +18,14 @@ _PREFIXES = (
     *("sem.mp-", "sem.loky-", "psm_", "torch_", "nccl-", "cuda.shm."),
     *("sgl_shm_", "sglang_loads_", "multi_tokenizer_args_"),
 )
+_MAPPED_FILES = re.compile(r"vllm_offload_.*\.mmap(\.[0-9]+)?|(vllm_ec|sglang_host_pool)_.*\.mmap")
 _WITH_A_PID = re.compile(r"sgl_shm_.+_([0-9]+)_[0-9a-f]+|multi_tokenizer_args_([0-9]+)|sem\.loky-([0-9]+)-.+")
 _CLOCK_TICK = 0.01
 """Seconds by which a file's time may lag."""
 
 
 def is_known(name: str) -> bool:
-    return name.startswith(_PREFIXES) or (name.startswith("vllm_offload_") and name.endswith(".mmap"))
+    return name.startswith(_PREFIXES) or bool(_MAPPED_FILES.fullmatch(name))
 
 
 def named_after(processes: Iterable[Process], top: str) -> Iterator[tuple[int, str]]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Mapping
 
 from .._base import _disk
-from .._base._results import BY_GUARD, FOR_RESTART, LIVE, GuardInfo
+from .._base._results import BY_GUARD, FOR_RESTART, LIVE, Alarm, GuardInfo
 from .._base._text import printable
 from .._process._processes import Process, list_folder
 from ._store import DamagedRecord, read_record, write_record
@@ -18,6 +18,9 @@ WATCHING, RESTARTING, GAVE_UP = "watching", "restarting", "gave up"
 OWN_LOG = "guard.log"
 _UNDELIVERED = "undelivered-"
 _NAME = "guard.json"
+_STOP = "guard.stop.json"
+_MOST_EVIDENCE = 4 << 20
+_EXCERPT_LINES = 10
 _SHAPE = {"phase": str, "attempts": list, "restarts": int}
 
 
@@ -31,6 +34,22 @@ def read(folder: str) -> dict[str, Any]:
 
 def write(folder: str, notes: Mapping[str, Any]) -> None:
     write_record(os.path.join(folder, _NAME), notes)
+
+
+def note_stop(folder: str, attempt: int, token: Any) -> None:
+    """How far the guard's own stop has got, or None once that is over."""
+    if token:
+        write_record(os.path.join(folder, _STOP), {"attempt": attempt, "token": token})
+    else:
+        with suppress(FileNotFoundError):
+            os.unlink(os.path.join(folder, _STOP))
+
+
+def unfinished_stop(folder: str, attempt: int) -> Any:
+    with suppress(DamagedRecord):
+        noted = read_record(os.path.join(folder, _STOP), {"attempt": int, "token": dict})
+        return noted["token"] if noted and noted["attempt"] == attempt else None
+    return None
 
 
 def note_delivery(folder: str, way: str, problem: str | None) -> None:
@@ -71,10 +90,24 @@ def describe(folder: str, record: Mapping[str, Any], seen: Mapping[str, Any]) ->
     return GuardInfo(
         state=state,
         why=why,
-        alarm=notes["alarm"] if is_current else None,
+        action=(record["guard"] or {}).get("action"),
+        has_progressed=notes.get("has_progressed", False),
+        alarm=_with_excerpt(notes["alarm"]) if is_current and notes["alarm"] else None,
         attempts=notes["attempts"],
         undelivered=[line for name in failed if (line := _last_line(folder, name))],
     )
+
+
+def _with_excerpt(alarm: Alarm) -> Alarm:
+    """The end of each log in the evidence, and the start of its other parts. The guard has redacted them."""
+    lines = []
+    with suppress(OSError), open(alarm["evidence"], errors="replace") as file:
+        parts = f"\n\n{file.read(_MOST_EVIDENCE)}".split("\n\n== ")
+        last_alarm = max((place for place, part in enumerate(parts) if part.startswith("Alarm at")), default=0)
+        for heading, *body in (part.rstrip().split("\n") for part in parts[last_alarm + 1 :]):
+            shown = body[-_EXCERPT_LINES:] if heading.startswith("The end") else body[:_EXCERPT_LINES]
+            lines += [f"{printable(heading)}:", *(f"  {printable(line, 160)}" for line in shown)]
+    return Alarm(kind=alarm["kind"], reason=alarm["reason"], evidence=alarm["evidence"], excerpt=lines)
 
 
 def _state(

@@ -11,7 +11,10 @@ Callers hold the store's lock.
 
 from __future__ import annotations
 
+import math
+import os
 import time
+from contextlib import suppress
 from typing import Any
 
 from .._base._errors import Kind, OpsError
@@ -48,6 +51,19 @@ def update(store: Store, **changes: Any) -> None:
 
 def _by_a_pivot(owed: list[dict[str, Any]]) -> bool:
     return any(run.get("by") == "pivot" for run in owed)
+
+
+def note_sign_of_life(store: Store) -> None:
+    """Of a play that has the job for long without changing it."""
+    with suppress(OSError):
+        os.utime(store.path(_NAME), (time.time(),) * 2)
+
+
+def seconds_of_silence(store: Store) -> float:
+    try:
+        return time.time() - max(os.stat(store.path(_NAME)).st_mtime, float(read(store)["claimed_at"]))
+    except OSError:
+        return math.inf
 
 
 def forget_stop(store: Store) -> None:

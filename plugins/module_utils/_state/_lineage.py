@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Iterable, Iterator
 
 from .._base._errors import OpsError
+from .._base._names import TRIAL_SUFFIX
 from .._base._results import ROLLBACK_DEPTH, CutOff, Fallback, RunRef
 from . import _journal, _runs
 from ._runs import Run
@@ -21,6 +22,11 @@ def awaiting_return(store: Store) -> list[Fallback]:
     if not journal["owed"] or _was_rolled_back_to_another_job(store, journal["claimed_at"]):
         return []
     return [run for run in journal["owed"] if not _has_good_successor(store, run)]
+
+
+def is_lent_to_a_trial(store: Store) -> bool:
+    """Whether a trial or sweep has stopped the job, and has neither kept a run nor brought the old one back."""
+    return _journal.read(store)["pivot"].endswith(TRIAL_SUFFIX) and bool(awaiting_return(store))
 
 
 def cut_off(store: Store) -> CutOff | None:

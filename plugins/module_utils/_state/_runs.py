@@ -132,6 +132,12 @@ class Run:
         asked_at = self.record["stop_requested_at"] or status.get("stop_requested_at")
         code = self.log.exit_code = status.get("exit")
         state = self._state(processes, status, asked_at)
+        cause = self.log.cause() if state == "crashed" else None
+        if state == "finished" and not self.record["out_of_time"]:
+            from . import _early_exits  # It loads the reader of logs, which a live run does not need.
+
+            cause = _early_exits.cause(self.spec, self.log, status)
+            state = "crashed" if cause else state
         ended_at = status.get("exited_at" if code else "ended_at") or asked_at
         seconds = (time.time() if state in LIVE else ended_at or self._last_written()) - self.record["started_at"]
         seen: RunInfo = {
@@ -141,7 +147,7 @@ class Run:
             "stopping": state in LIVE and bool(asked_at),
             "good": self.good,
             "failure": self.record["failure"],
-            "cause": self.log.cause() if state == "crashed" else None,
+            "cause": cause,
             "label": printable(self.spec.label),
             "release": self.spec.release,
             "command": printable(self.redact(self.as_started.text)),

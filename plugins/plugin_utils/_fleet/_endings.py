@@ -13,6 +13,8 @@ TROUBLES = ("gave_up", "crashed", "lost", "stalled", "unhealthy", "unknown")
 """Where hosts differ, the first counts."""
 GOALS = {"line": "wait_for_log", "step": "wait_for_step", "time": "wait_for_seconds"}
 ENDS = ("stopped", "finished")
+PAUSED = "paused"
+"""A trial or a pivot has stopped the run, and may yet bring it back."""
 TIMEOUT = "timeout"
 NO_RUN = "no_run"
 
@@ -22,6 +24,8 @@ def state(reading: Reading) -> str:
     if reading["error"]:
         return "unknown"
     run: Mapping[str, Any] = reading["runs"][0]
+    if reading.get("watch", {}).get("paused"):
+        return PAUSED
     return "gave_up" if (run.get("guard") or {}).get("state") == "gave up" else condition(run)
 
 
@@ -67,11 +71,11 @@ def ending(readings: Readings, is_late: bool) -> str | None:
             return goal
     if any(reading.get("watch", {}).get("more") for reading in hosts):
         return None  # The goal may be in the part of a log that is still to be searched.
-    if not states & {*LIVE, "restarting"}:
+    if not states & {*LIVE, "restarting", PAUSED}:
         return next(each for each in ENDS if each in states)
     return TIMEOUT if is_late else None
 
 
 def is_met(ending: str, readings: Readings) -> bool:
     """Whether the wait got what it was for."""
-    return ending in (goals(readings.values()) or ENDS)
+    return ending in (goals(readings.values()) or ["finished"])

@@ -48,6 +48,7 @@ class Reading(TypedDict, total=False):
     gpus: list[dict[str, Any]] | None
     shm: dict[str, int] | None
     progress: Progress | None
+    on_trial: bool
 
 
 Readings = Dict[str, Reading]

@@ -8,7 +8,7 @@ from typing import Hashable, Mapping, Sequence
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._names import command
-from ...module_utils._base._results import is_unkept_trial
+from ...module_utils._base._results import ROLLBACK_DEPTH, is_unkept_trial
 from . import _timeline
 from ._timeline import Run, Start
 
@@ -29,7 +29,11 @@ def for_resume(histories: Histories) -> Start:
     for host, runs in histories.items():
         kept = [run for run in runs if run["id"] not in unkept]
         if not kept:
-            raise OpsError(f"the job has run here only in trials that were not kept: use {command('pivot')}", host=host)
+            raise OpsError(
+                f"the job has run here only in trials that were not kept{depth_searched(len(runs))}: "
+                f"use {command('pivot')}",
+                host=host,
+            )
         newest[host] = kept[0]
     for host, run in newest.items():
         if not run["good"] and not run["restored_from"] and any(other["id"] != run["id"] for other in newest.values()):
@@ -58,9 +62,15 @@ def for_rollback(histories: Histories, wanted: str | None) -> Start:
                 return {host: _last_like(host, run, good) for host, run in state.items()}
     last = next(iter((changes or starts)[0].values()))["id"]
     raise OpsError(
-        f"no good run before {last} differs from it on all these hosts: see {command('history')}, and "
+        f"no good run before {last} differs from it on all these hosts"
+        f"{depth_searched(max(map(len, histories.values())))}: see {command('history')}, and "
         "name one in rollback_to, or go back on fewer hosts with --limit"
     )
+
+
+def depth_searched(runs: int) -> str:
+    """For a refusal that may not hold of older runs."""
+    return f" (only the newest {ROLLBACK_DEPTH} runs are searched)" if runs >= ROLLBACK_DEPTH else ""
 
 
 def _require_runs(histories: Histories, purpose: str) -> None:
@@ -80,8 +90,8 @@ def _named(host: str, runs: Sequence[Run], wanted: str, good: Sequence[Start]) -
     if found := next(by_id, None) or next(by_name, None):
         return found
     raise OpsError(
-        f"rollback_to: no run has the id {wanted!r}, and no good run has that label or release: "
-        f"see {command('history')}",
+        f"rollback_to: no run has the id {wanted!r}, and no good run has that label or release"
+        f"{depth_searched(len(runs))}: see {command('history')}",
         host=host,
     )
 
@@ -103,7 +113,8 @@ def _state(starts: Sequence[Start]) -> Start:
 def _whole(state: Start, histories: Histories) -> Start:
     for host in histories:
         if host not in state:
-            raise OpsError("no run was ever good here, so there is nothing to go back to", host=host)
+            searched = depth_searched(len(histories[host]))
+            raise OpsError(f"no run was ever good here{searched}, so there is nothing to go back to", host=host)
     return {host: state[host] for host in histories}
 
 

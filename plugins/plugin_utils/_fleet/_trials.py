@@ -9,7 +9,7 @@ from typing import Any, Mapping, Sequence
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._names import command
-from ...module_utils._base._results import Window
+from ...module_utils._base._results import ROLLBACK_DEPTH, Window
 from ...module_utils._base._text import some
 from ...module_utils._log import _kinds
 from .._base._table import latest
@@ -37,7 +37,10 @@ def begin(hosts: Hosts, would_stop_a_job: bool) -> Trial:
     trial = Trial(rules, goals, sides={label: Side() for label in labels}, queue=list(labels))
     if not any(each.baseline for each in hosts.values()):
         if rules.baseline:
-            raise OpsError(f"no run has the id or label {rules.baseline!r} (trial_baseline): see {command('history')}")
+            raise OpsError(
+                f"no run has the id or label {rules.baseline!r} (trial_baseline) among the newest {ROLLBACK_DEPTH}, "
+                f"which are all that is searched: see {command('history')}"
+            )
         if would_stop_a_job and not rules.variants and rules.keep != "never":
             advice = f"start one with {command('pivot')}"
             raise OpsError(f"there is no baseline, as the job has no good run to compare with: {advice}")

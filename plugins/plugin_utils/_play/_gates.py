@@ -9,7 +9,7 @@ from typing import Callable
 from ansible.utils.display import Display
 
 from ...module_utils._base._errors import OpsError
-from ...module_utils._base._names import command, new_id
+from ...module_utils._base._names import command, is_under_dfops, new_id
 from ...module_utils._base._text import printable
 from .._base._table import by_hosts
 from .._calls._action import Action
@@ -119,6 +119,7 @@ class Fleet:
             {also_because: list(self.records)} if also_because else {}
         )
         if not self.plan.reasons:
+            self._mention_force()
             return Orders() if self.check else self._finish()
         _refusals.refuse_doomed_stop(self.records)
         self._announce_restart()
@@ -132,6 +133,13 @@ class Fleet:
     def _choose_fallbacks(self) -> None:
         for host, runs in _fallbacks.choose({host: record.survey for host, record in self.records.items()}).items():
             self.records[host].fallbacks = runs
+
+    def _mention_force(self) -> None:
+        """Exit status 0 is all that is known of some interruptions."""
+        force = "--force" if is_under_dfops() else "-e pivot_force=true"
+        for record in self.records.values() if self.plan.verb.starts_again == "newest" else ():
+            if record.run and record.run["state"] == "finished" and not self.plan.verb.unattended:
+                record.notes.append(f"it has finished. To go on all the same, use {command('resume')} {force}")
 
     def _finish(self) -> Orders:
         orders = _orders.finish(self.plan, self.records)

@@ -49,7 +49,9 @@ class HealGates(Fleet):
 
     def restart(self, also_because: str | None = None) -> Orders:
         for host, record in self.records.items() if self.plan.reasons is None else ():
-            copies = [f"pid {each['pid']} ({each['command']}), started by hand," for each in record.survey["hand_started"]]
+            copies = [
+                f"pid {each['pid']} ({each['command']}), started by hand," for each in record.survey["hand_started"]
+            ]
             others = [run["job"] for run in record.survey["runs"] if run["job"] != record.job and run["state"] in LIVE]
             for obstacle in (*copies, *(f"the job {job}" for job in others)):
                 raise OpsError(

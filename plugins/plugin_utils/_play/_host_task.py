@@ -27,6 +27,8 @@ from ._notes import Notes, Ticket
 # All in seconds.
 _SLICE = 4
 FIRST_LOOK = 0.25
+LONGEST_SILENCE = 300
+"""For which a wait or a trial tries a host again."""
 _PROGRESS_EVERY = 3
 # Otherwise a host that drops off the network would hold its worker for hours.
 _KEEP_ALIVE = "-o ServerAliveInterval=10 -o ServerAliveCountMax=3"

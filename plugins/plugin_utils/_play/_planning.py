@@ -6,17 +6,20 @@ from __future__ import annotations
 
 import functools
 import time
-from typing import Any, Callable, Iterable
+from contextlib import suppress
+from typing import Any, Callable, Collection, Iterable
 
 from ...module_utils._base._errors import OpsError
-from ...module_utils._base._names import HEAL_SUFFIX, new_id
-from ...module_utils._base._text import printable
+from ...module_utils._base._names import HEAL_SUFFIX, TRIAL_SUFFIX, new_id
+from ...module_utils._base._text import printable, some
 from .._calls._action import Action
 from .._fleet import _layout, _ranks
 from .._fleet._records import Group, HostRecord, Plan
 from .._fleet._verbs import Verb
 from .._settings._hosts import matching
 from ._notes import Notes
+
+_OWN_HEARTBEAT = "\"https://hc-ping.com/{{ vault_ping_key }}/{{ inventory_hostname | replace('.', '-') }}?create=1\""
 
 
 def begin(action: Action, verb: Verb) -> Plan:
@@ -33,7 +36,7 @@ def begin(action: Action, verb: Verb) -> Plan:
         verb,
         jobs={host: setting(host, "job_name") for host in selected if host in with_a_job},
         phase=verb.first_phase,
-        pivot=new_id() + HEAL_SUFFIX * verb.unattended if verb.stops else None,
+        pivot=new_id() + HEAL_SUFFIX * verb.unattended + TRIAL_SUFFIX * bool(verb.judges) if verb.stops else None,
         began=time.time(),
         left_alone=[host for host in selected if host not in with_a_job],
     )
@@ -43,6 +46,8 @@ def begin(action: Action, verb: Verb) -> Plan:
     if not verb.only_stops and not verb.unattended:  # heal.yml starts recorded runs, and has waves for each job.
         groups, order = _groups(action), _order(action, plan.jobs)
         jobs = {host: job for host in (*population, *selected) if (job := setting(host, "job_name"))}
+        if len(jobs) > 1 and not verb.starts_again:  # Bringing a job back must not wait for this.
+            _refuse_shared_heartbeat(action, jobs, plan.jobs)
         address_of: Callable[[str], str] = functools.cache(lambda host: _ranks.address(host, settings_of(host)))
         plan.groups = _layout.waves(order, groups, list(plan.jobs))
         ranks = _layout.ranks(jobs, order, groups, address_of, lambda host: setting(host, "job_rank"))
@@ -62,6 +67,19 @@ def _setting(action: Action, host: str, name: str) -> Any:
         return action.settings_of(host)[name]
     except OpsError as error:
         raise OpsError(f"{host}: {printable(str(error))}") from None
+
+
+def _refuse_shared_heartbeat(action: Action, everyone: Iterable[str], selected: Collection[str]) -> None:
+    hosts_by_url: dict[str | None, list[str]] = {}
+    for host in everyone:
+        with suppress(OpsError):  # Stage reports that, if the host is selected.
+            hosts_by_url.setdefault(action.settings_of(host)["guard_heartbeat_url"], []).append(host)
+    for url, hosts in hosts_by_url.items():
+        if url and len(hosts) > 1 and any(host in selected for host in hosts):
+            raise OpsError(
+                f"{some(hosts)} have the same guard_heartbeat_url, so the pings of one would hide another's death. "
+                f"Give each its own, as in: guard_heartbeat_url: {_OWN_HEARTBEAT}"
+            )
 
 
 def _groups(action: Action) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from .._base._table import duration
+from . import _crashes
 
 Run = Mapping[str, Any]
 _SHOWN_ATTEMPTS = 10
@@ -28,6 +29,14 @@ def standing(run: Run) -> list[str]:
 def alarm(run: Run) -> str | None:
     found = (run.get("guard") or {}).get("alarm")
     return f"is {found['kind']}: {found['reason']}" if found else None
+
+
+def evidence(runs: Mapping[str, Run | None]) -> list[str]:
+    """That of the first host with an alarm."""
+    for host, run in runs.items():
+        if lines := (((run or {}).get("guard") or {}).get("alarm") or {}).get("excerpt"):
+            return _crashes.excerpt(f"From the evidence on {host}", lines)
+    return []
 
 
 def attempts(run: Run) -> list[str]:

@@ -14,13 +14,13 @@ from .._calls._action import Action
 from .._fleet import _endings
 from .._fleet._readings import Reading, Readings, unread
 from .._play import _pollers
+from .._play._host_task import LONGEST_SILENCE
 from .._play._pollers import Answer
 from .._play._reading_notes import readings
 from ._printing import print_lines
 from ._wait_report import awaited
 
 # All in seconds.
-_LONGEST_SILENCE = 300
 _FOR_A_GUARD = 10
 _TELL_AT_MOST_EVERY = 10
 _TELL_AT_LEAST_EVERY = 300
@@ -81,7 +81,7 @@ class _Waiting:
             return None
         is_late = self._seconds >= self._timeout
         for host, error in self._silences.items():
-            if is_late or self._seconds - self._silent_since[host] > _LONGEST_SILENCE:
+            if is_late or self._seconds - self._silent_since[host] > LONGEST_SILENCE:
                 self._hosts[host].update(unread(error))
         return _endings.ending(self._hosts, is_late)
 

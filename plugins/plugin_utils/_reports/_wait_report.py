@@ -77,7 +77,9 @@ def _finding(ending: str, hosts: Readings, facts: Mapping[str, Facts]) -> str:
     if ending in _endings.GOALS:
         return f"{'found' if ending == 'line' else 'reached'} {_goal(ending, hosts)}"
     ended = "the run has finished" if ending == "finished" else "the run was stopped"
-    return ended if _endings.is_met(ending, hosts) else f"{ended} WITHOUT {awaited(hosts)}"
+    if _endings.is_met(ending, hosts):
+        return ended
+    return f"{ended} WITHOUT {awaited(hosts) if _endings.goals(hosts.values()) else 'having finished'}"
 
 
 def _facts(reading: Reading) -> dict[str, Any]:

@@ -7,22 +7,25 @@ from __future__ import annotations
 import time
 from typing import Any, Mapping
 
+from ansible.utils.display import Display
+
 from ...module_utils._base import _shapes
-from ...module_utils._base._errors import OpsError
+from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._results import Window
 from ...module_utils._base._settings import SETTINGS
-from ...module_utils._base._text import some
+from ...module_utils._base._text import printable, some
 from ...module_utils._state import _tree
 from .._fleet import _trial_words, _trials
 from .._fleet._records import Launch, Wait
 from .._fleet._trial_records import HostTrial, Rules, Trial
-from .._play._host_task import HostTask
+from .._play._host_task import LONGEST_SILENCE, HostTask
 
 # All in seconds.
 _WATCH_EVERY = 2
 _MOST_A_CALL = 3
 _TO_READ_WHOLE_LOGS = 45 * 60
 _FOR_A_SILENT_HOST_TO_END = 10
+_RETRY_EVERY = 2
 
 _TIMES_THE_BASELINES_LENGTH = 3
 _WINDOW = dict.fromkeys(Window.__annotations__, object)
@@ -44,7 +47,24 @@ def note_verdict(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     order = plan.orders.verdicts[task.host]
     if plan.trial and own and plan.trial.variant and "run" in order:
         order = {**order, "remember": {own.digests[plan.trial.variant]: own.window}}
-    return task.call("job_verdict", {**options, **order, "pivot": task.record.pivot})
+    return _call_patiently(task, "job_verdict", {**options, **order, "pivot": task.record.pivot})
+
+
+def _call_patiently(task: HostTask, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The run goes on while the network is down, so that is no reason to throw it away."""
+    since = None
+    while True:
+        try:
+            return task.call(module, options)
+        except OpsError as error:
+            if error.kind not in (Kind.UNREACHABLE, Kind.NO_ANSWER) or task.notes.called_off():
+                raise
+            if since is None:
+                since = time.monotonic()  # It stands still while this machine sleeps.
+                Display().display(printable(f"{task.host}: cannot be read, and is tried again: {error}", 400))
+            if time.monotonic() - since >= LONGEST_SILENCE:
+                raise
+        time.sleep(_RETRY_EVERY)
 
 
 def _read_baseline(task: HostTask, options: Mapping[str, Any], is_sweep: bool) -> None:
@@ -120,6 +140,7 @@ class _Watch:
         to_the_end, step_before = rules.by != "window", own.window and own.window["step"]
         is_silent = bool(self.trial.hosts) and self.task.host not in self.trial.hosts
         seconds = 0 if is_silent and not to_the_end else max(min(seconds, own.deadline - time.time(), _MOST_A_CALL), 0)
+        asked_at = time.time()  # An answer may be hours old, if this machine has slept since.
         window, done = self._look(seconds)
         others_have_theirs = notes.through(self._measured) > 0
         if not self.trial.hosts and not window["reached"]:  # Only now can it show which hosts log the metric.
@@ -128,7 +149,7 @@ class _Watch:
             own.deadline = min(own.deadline, time.time() + _FOR_A_SILENT_HOST_TO_END)
         elif to_the_end and window["total"] and (step_before or 0) < (window["step"] or 0) <= window["total"]:
             own.deadline = max(own.deadline, time.time() + rules.timeout)
-        if done or (is_silent and not to_the_end) or notes.through(self._spoilt) or time.time() >= own.deadline:
+        if done or (is_silent and not to_the_end) or notes.through(self._spoilt) or asked_at >= own.deadline:
             return None
         return self._awaited(window)
 
@@ -150,7 +171,7 @@ class _Watch:
         task, own = self.task, self.own
         given = {"run": self.launch.id, "pivot": task.record.pivot, "wait": seconds, "resume": own.resume}
         try:
-            result = task.call("job_measure", {**self.options, **given})
+            result = _call_patiently(task, "job_measure", {**self.options, **given})
         except OpsError as error:
             task.record.run = error.details.get("run", task.record.run)
             raise

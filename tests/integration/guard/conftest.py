@@ -47,6 +47,14 @@ class Night:
         assert not started.get("failed") and not started["hints"], started
         return self
 
+    def start_script(self, script, options=None, **variables):
+        """Of bash, with no GPU. It finds its home folder in $NIGHT."""
+        guard = self.settings(**variables) if variables else None
+        options = {"ready_log": "^ready", "env": seal({"NIGHT": str(self.home)}), **(options or {})}
+        started = run_module("job_start", **self.naming, command=script, gpus=[], guard=guard, **options)
+        assert not started.get("failed"), started
+        return self
+
     def stop(self):
         return run_module("job_stop", **self.naming, jobs=[self.name], gpus=[], shm_patterns=[f"night_{self.name}_*"])
 

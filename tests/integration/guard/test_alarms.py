@@ -14,6 +14,7 @@ from plugins.module_utils._guard._cycle import Guard
 from plugins.module_utils._guard._symptoms import Symptoms
 from plugins.module_utils._process._processes import Table
 from plugins.module_utils._state import _guard_notes
+from plugins.plugin_utils._reports import _guard_lines
 
 STALL = {"guard_progress": r"step=(\d+)", "guard_stall": 3}
 
@@ -35,6 +36,8 @@ def test_the_same_step_is_a_stall_but_a_save_or_a_silent_rank_is_none(night):
     evidence = Path(status["run"]["guard"]["alarm"]["evidence"])
     wait_for(lambda: "py-spy" in evidence.read_text())
     assert all(part in evidence.read_text() for part in ("loss=1.5", "2, 100 %, 470 W", f"{status['run']['pid']} S "))
+    shown = _guard_lines.evidence({"h": stuck.status()["run"]})
+    assert all(part in "\n".join(shown) for part in ("From the evidence on h", "loss=1.5", "470 W")) and len(shown) < 40
 
     sticking.unlink()
     stuck.event("recovered")

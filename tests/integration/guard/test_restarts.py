@@ -125,6 +125,38 @@ def test_a_guard_that_cannot_clean_up_gives_up_and_says_why(night):
     assert cause == f"it could not be stopped: Is a directory: {lock}"
 
 
+def test_a_match_that_was_started_by_hand_on_another_gpu_is_no_obstacle(night):
+    job = night().start(guard_restarts=1, stop_programs=["hold.py"])
+    hold = [sys.executable, ROOT / "examples/simulated_gpus/hold.py", "900"]
+    with subprocess.Popen(hold, env={**os.environ, "CUDA_VISIBLE_DEVICES": "1"}) as neighbour:
+        try:
+            wait_for(lambda: run_module("gpu_free_check", gpus=[1], wait=0)["gpus"][0]["state"] == "busy")
+            job.ask("crash")
+            wait_for(lambda: len(job.events()) > 1)
+            assert (job.events(), neighbour.poll()) == (["crashed", "restarted"], None)
+        finally:
+            neighbour.kill()
+
+
+def test_check_mode_says_what_the_real_change_of_a_guard_does(night):
+    job = night().start_script("echo ready; until test -e $NIGHT/finish; do sleep 0.1; done")
+
+    def both(**options):
+        results = [run_module("job_guard", check=check, **job.naming, **options) for check in (True, False)]
+        ((changed, hints),) = {(each.get("changed"), each.get("msg") or " ".join(each["hints"])) for each in results}
+        return changed, hints
+
+    assert both()[1].startswith("nothing is guarded, as no guard_* variable is set")
+    assert both(test=True)[1].startswith("there is nothing to test")
+    assert both(guard=job.settings()) == (True, "")
+    os.kill(job.run.record["guard_pid"], 9)
+    job.await_guard("down")
+    assert both(guard=job.settings()) == (True, "")
+    job.ask("finish")
+    wait_for(lambda: not job.processes())
+    assert both(guard=job.settings(guard_restarts=1)) == (False, "nothing is guarded, as the run is finished")
+
+
 def test_a_guard_that_names_a_stranger_hides_the_jobs_secrets(night):
     job = night().start(guard_restarts=1, stop_programs=["by_hand.py"])
     (job.home / "by_hand.py").write_text("import time; time.sleep(600)")

@@ -56,6 +56,7 @@ def segment():
 
 def test_what_sglang_and_vllm_had_open_goes(shm, job):
     shapes = ("sgl_shm_mq_{}", "sglang_loads_{}.shm", "sem.loky-{}", "vllm_offload_{}.mmap", "vllm_offload_{}.kept")
+    shapes = ("vllm_offload_{}.mmap.0", "vllm_ec_{}.mmap", "sglang_host_pool_{}.mmap", *shapes)
     *leaks, other = (f"/dev/shm/{shape.format(shm.name)}" for shape in shapes)
     strangers = [Path(f"/dev/shm/{shape.format(shm.name + 'x')}") for shape in shapes]
     for path in strangers:

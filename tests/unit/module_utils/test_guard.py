@@ -60,6 +60,17 @@ def test_a_dead_run_is_unhealthy_although_its_loss_is_inside_the_limit(norms, co
     assert health.complaint() == complaint
 
 
+@pytest.mark.parametrize(("later", "seconds"), [(["loss=1"] * 20, 1), (["loss=1.99"] * 3, 600)])
+def test_a_metric_that_hovers_at_its_limit_gives_one_alarm_until_it_has_clearly_recovered(later, seconds):
+    health = Health(GuardSettings(limits={"loss": {"regex": r"loss=(\S+)", "max": 2}}, window=3), str)
+    for value in [2.01, 1.99] * 6:
+        health.read([f"loss={value}"] * 30)
+        assert "over its max of 2" in health.complaint()
+    health.read(later)
+    health.note_time(seconds)
+    assert health.complaint() is None
+
+
 def test_a_limit_needs_no_regex_also_for_the_speed():
     health = Health(GuardSettings(limits={"speed": {"min": 1}, "time": {"max": 9}}, window=3), str)
     for step in range(1, 5):

@@ -150,6 +150,16 @@ def test_rollback_refuses_when_no_earlier_state_will_do(histories):
         _targets.for_rollback(dict(enumerate(histories)), None)
 
 
+@pytest.mark.parametrize("wanted", [None, "older"])
+def test_a_refusal_says_when_older_runs_were_not_searched(wanted):
+    same = {"variant": 0, "likeness": "", "label": "", "release": "r", "restored_from": None}
+    runs = [run(str(age), moment=-age, **same) for age in range(200)]
+    for count in (199, 200):
+        with pytest.raises(OpsError) as refusal:
+            _targets.for_rollback({"a": runs[:count]}, wanted)
+        assert ("only the newest 200 runs are searched" in str(refusal.value)) == (count == 200)
+
+
 def test_rollback_returns_to_the_run_that_an_unfinished_pivot_stopped():
     histories = {"stopped": history("1a", "2b", "3?!"), "not reached": history("1a", "2b")}
     assert [run["id"] for run in _targets.for_rollback(histories, None).values()] == ["2", "2"]

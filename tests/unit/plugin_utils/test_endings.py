@@ -30,7 +30,8 @@ def fleet(*hosts, **settings):
     [
         (fleet(host(), host("finished")), "timeout", False),
         (fleet(host("finished"), host(None)), "finished", True),
-        (fleet(host("finished"), host("stopped")), "stopped", True),
+        (fleet(host("finished"), host("stopped")), "stopped", False),
+        (fleet(host("stopped", paused=True)), "timeout", False),
         (fleet(host(None)), "no_run", False),
         (fleet(host(), host("crashed")), "crashed", False),
         (fleet(host("lost")), "lost", False),
@@ -73,5 +74,5 @@ def test_a_host_may_be_silent_for_a_while(monkeypatch):
     waiting = _live_wait._Waiting(fleet(host()), ["h0"])
     waiting.take("h0", Answer({}, OpsError("unreachable", Kind.UNREACHABLE)))
     assert waiting.ending() is None
-    monkeypatch.setattr(_live_wait, "_LONGEST_SILENCE", -1)
+    monkeypatch.setattr(_live_wait, "LONGEST_SILENCE", -1)
     assert waiting.ending() == "unknown"

@@ -9,9 +9,9 @@ from plugins.plugin_utils._settings import _guard
 from plugins.plugin_utils._settings._variables import Settings
 
 
-def run(state, stopped_by=None, alarm=None, guard="watching", **fields):
-    guard = {"state": guard, "alarm": alarm and {"kind": alarm}}
-    known = {"state": state, "stopped_by": stopped_by, "guard": guard}
+def run(state, stopped_by=None, alarm=None, guard="watching", action="alert", has_progressed=False, **fields):
+    guard = {"state": guard, "alarm": alarm and {"kind": alarm}, "action": action, "has_progressed": has_progressed}
+    known = {"state": state, "stopped_by": stopped_by, "guard": guard, "cause": None, "moment": 0, "seconds": 5000}
     return {"good": True, "restored_from": None, "stopping": False, **known, **fields}
 
 
@@ -27,6 +27,16 @@ WELL = run("running")
         (WELL, run("crashed", "restart", "stalled", "gave up"), None),
         (run("stopped", "heal"), run("stopped", "heal", good=False, restored_from="1"), None),
         (WELL, WELL, "it is running"),
+        (WELL, run("running", alarm="stalled"), "it is running or stalled"),
+        (run("lost"), run("running", alarm="stalled"), None),
+        (WELL, run("running", alarm="stalled", action="restart"), None),
+        (
+            run("running", has_progressed=True),
+            run("running", alarm="stalled", action="restart"),
+            "it is running or stalled",
+        ),
+        (run("finished"), run("crashed", cause="it was interrupted by a TERM"), None),
+        (run("finished", seconds=9), run("crashed", cause="it was interrupted by a TERM"), "it has finished on a"),
         (WELL, run("crashed", "restart", guard="restarting"), "it is restarting or running"),
         (run("crashed"), run("stopped", "user"), "it was stopped on b"),
         (run("crashed"), run("running", "user", stopping=True), "it was stopped on b"),
