@@ -40,3 +40,17 @@ def test_the_playbooks_do_what_a_user_expects(world):
         sep="\n",
     )
     assert tally["rollbacks that went back"] or world is RealHosts
+
+
+@pytest.mark.parametrize("world", [Simulation, pytest.param(RealHosts, marks=pytest.mark.slow)])
+@pytest.mark.timeout(900)
+def test_what_strangers_and_other_jobs_do_is_met_whatever_the_seed(world):
+    machine = type("Machine", (GoingBack,), {"make_world": world, "tally": Counter()})()
+    try:
+        machine.pivot(limit=None)
+        machine.a_strangers_term(0, is_a_shutdown=False)
+        machine.a_strangers_term(1, is_a_shutdown=True)
+        machine.heal_one_of_two_jobs(0, stop_the_other=True)
+        machine.start_by_hand_beside_a_guarded_job(1)
+    finally:
+        machine.teardown()

@@ -103,6 +103,7 @@ def test_the_manuals_template_and_schedule_apply_and_a_second_time_nothing_chang
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)
 def test_a_training_repository_is_set_up_as_the_project(api, apply, tmp_path):
     code = api.repository = tmp_path / "code"
     (code / "playbooks").mkdir(parents=True)
