@@ -118,6 +118,8 @@ runs:
         - C(state) is V(waiting) for the run to be good, V(watching), V(restarting), V(gave up), V(down), V(ended) or
           V(off). C(why) says why it is down or gave up.
         - C(alarm) is null, or has the C(kind) V(stalled) or V(unhealthy), a C(reason) and the path of its C(evidence).
+        - Its C(excerpt) has the main lines of that evidence.
+        - C(action) is what the guard does about an alarm, and C(has_progressed) whether it has seen progress here.
         - C(attempts) lists the last 50 that ended badly, each with C(number), C(started_at), C(seconds) and C(cause).
         - C(undelivered) lists the notifications whose latest delivery failed.
       type: dict
@@ -243,6 +245,9 @@ status:
         C(command), which here is only the program's name.
       type: list
       elements: dict
+    on_trial:
+      description: Whether a trial or sweep has stopped the job, and has not yet kept a run or brought the old one back.
+      type: bool
     hand_started:
       description: Up to 50 topmost processes that match O(programs) or O(regexes), as C(pid), C(user) and C(command).
       type: list

@@ -64,7 +64,7 @@ VERBS = {
         "Undo the last change, or go back to the run with this label or id.", [_argument("rollback_to", "[RUN]")]
     ),
     "resume": Verb("Start the newest run again, unless it is well.", [_FORCE]),
-    "heal": Verb("Resume a run that has crashed, is lost or has stalled. Safe to run from cron."),
+    "heal": Verb("Resume each job that has crashed or is lost. Safe to run from cron."),
     "guard": Verb(
         "Give the running job the guard_* settings, with no restart.",
         [option("--test", "guard_test", None, "Send a test event from each host.")],

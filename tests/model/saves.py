@@ -23,6 +23,14 @@ def seen_in(folder, host):
     return [path.read_text() for path in (folder / f"{host}.pt", folder / f"{host}-last.pt", *newest) if path.exists()]
 
 
+def _files_in(folder):
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_in(entry)
+        elif entry.name.endswith(".pt"):
+            yield entry
+
+
 class Saves:
     def __init__(self, roots, tally):
         self._roots = roots
@@ -34,6 +42,7 @@ class Saves:
         self._blurred = set()
         """The runs that went on in the shared path while another began there."""
         self._from = {}
+        self._read = {}
         self.tally = tally
 
     def begin(self, attempt, line, work, peers):
@@ -67,8 +76,13 @@ class Saves:
         self._last[attempt] = saved
 
     def assert_none_is_lost(self):
-        files = (Path(folder, name) for root in self._roots() for folder, _, names in os.walk(root) for name in names)
-        by_inode = {path.stat().st_ino: path for path in files if path.suffix == ".pt"}
-        found = {path.read_text() for path in by_inode.values()}
+        found = {self._content(entry) for root in self._roots() for entry in _files_in(root)}
         for attempt, saved in self._last.items():
             assert found.issuperset(itertools.chain(*saved.values())), f"the last save of {attempt} is lost"
+
+    def _content(self, entry):
+        """A file is read again only if the kernel says that it has changed."""
+        key = entry.inode(), entry.stat().st_ctime_ns
+        if key not in self._read:
+            self._read[key] = Path(entry).read_text()
+        return self._read[key]

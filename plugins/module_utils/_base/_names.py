@@ -12,6 +12,8 @@ from ._errors import OpsError
 
 HEAL_SUFFIX = "-heal"
 """Ends the id under which heal.yml claims a job. Such a play gives way to any that a user runs."""
+TRIAL_SUFFIX = "-trial"
+"""Ends the id of a trial or sweep."""
 
 CALLER_VARIABLE = "DFLASH_OPS_CALLER"
 """dfops sets it for Ansible, and every call passes it on to its host."""

@@ -184,7 +184,14 @@ _OWN: dict[str, Options] = {
         "remember": _option("dict"),
         "forget": _option("bool"),
     },
-    "job_watch": {**_BOARD, **_HOST, "run": _option("str", default=""), "counts": _option("bool"), "resume": _token()},
+    "job_watch": {
+        **_BOARD,
+        **_HOST,
+        "run": _option("str", default=""),
+        "any_run": _option("bool"),
+        "counts": _option("bool"),
+        "resume": _token(),
+    },
     "log_fetch": {**_BOARD, "path": _option("str"), "start": _option("int"), "end": _option("int")},
     "log_follow": {**_BOARD, **_HOST, "run": _option("str"), "resume": _token()},
 }

@@ -69,12 +69,16 @@ class Alarm(TypedDict):
     """``stalled`` or ``unhealthy``."""
     reason: str
     evidence: str
+    excerpt: list[str]
+    """Of the evidence."""
 
 
 class GuardInfo(TypedDict):
     state: str
     """``waiting`` for the run to be good, ``watching``, ``restarting``, ``gave up``, ``down``, ``ended`` or ``off``."""
     why: str | None
+    action: str | None
+    has_progressed: bool
     alarm: Alarm | None
     attempts: list[EndedAttempt]
     undelivered: list[str]

@@ -28,7 +28,7 @@ _JOB = [
     Setting(
         "job_state_dir",
         form.HOST_PATH,
-        "The working folder, releases, output and logs are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
+        "Releases, logs and files are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
         default="~/dflash-ops",
         more="Inventory hosts may therefore share a machine or a home folder. A job is identified by its name, "
         "inventory host, `job_state_dir` and user. If you change one of the last three while it runs, a stop or "
@@ -547,7 +547,7 @@ _GUARDING = [
     Setting(
         "guard_notify_url",
         form.URL,
-        "Gets each event as JSON, by POST from the host.",
+        "Gets each event by POST from the host: as JSON, or in the form that its chat service takes.",
         more="Each delivery has 10 seconds and is tried four times, without delaying a restart. `status` warns if the "
         "last one failed.",
         secret=True,
@@ -558,7 +558,12 @@ _GUARDING = [
         "Runs on the host for each event, with its JSON on standard input.",
         secret=True,
     ),
-    Setting("guard_heartbeat_url", form.URL, "Fetched every minute while the run is healthy.", secret=True),
+    Setting(
+        "guard_heartbeat_url",
+        form.URL,
+        "Fetched every minute while the run is healthy. Each host needs its own.",
+        secret=True,
+    ),
 ]
 
 _RESTARTING = [

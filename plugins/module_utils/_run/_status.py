@@ -19,7 +19,7 @@ from .._log._patterns import Patterns
 from .._process import _matching
 from .._process._processes import Process, Table
 from .._shm import _shared_memory
-from .._state import _runs
+from .._state import _lineage, _runs
 from .._state._runs import Run
 from .._state._store import DamagedRecord, Store
 from . import _hints, _log_reading, _readiness
@@ -67,7 +67,7 @@ def read(store: Store, table: Table, params: Mapping[str, Any]) -> dict[str, Any
     """The ``status`` of the module job_info."""
     live = _runs.processes_by_run(store, table)
     status: dict[str, Any] = {"state": NEVER_RAN, "run": None, "error": None, "last_line": "", "traceback": []}
-    status.update(gpus=None, shm=None, hand_started=[], progress=None)
+    status.update(gpus=None, shm=None, hand_started=[], progress=None, on_trial=_lineage.is_lent_to_a_trial(store))
     names, run = _runs.names(store), None
     try:
         if names:

@@ -21,6 +21,7 @@ Reading = Mapping[str, Any]
 _PUBLISHED = ("job", "state", "last_line", "gpus", "shm")
 _PUBLISHED_OF_RUN = ("label", "release", "seconds", "exit", "cause", "guard", "log", "log_age_seconds", "files")
 _MOST_METRICS = 8
+_ON_TRIAL = "a trial or sweep has not ended, and nothing guards the job. If it was interrupted, use {}"
 
 
 def present(readings: Readings, _check: bool) -> Report:
@@ -30,11 +31,15 @@ def present(readings: Readings, _check: bool) -> Report:
     notes = by_hosts(((host, note) for host, reading in readings.items() for note in _notes(reading)), list(readings))
     crashes = {host: (reading["run"].get("cause"), reading["traceback"]) for host, reading in _ended(readings)}
     problems = {host: f"the job {ending}" for host, reading in readings.items() if (ending := _bad_ending(reading))}
+    on_trial = [host for host, reading in readings.items() if _is_on_trial(reading)]
+    problems = {**dict.fromkeys(on_trial, _ON_TRIAL.format(command("resume"))), **problems}
+    notes += by_hosts(((host, _ON_TRIAL.format(command("resume"))) for host in on_trial), list(readings))
     finding = ", ".join(f"{count} {state}" for state, count in counts.most_common())
     if cause := chief(cause for cause, _lines in crashes.values()):
         finding += f". Cause: {cause}"
     data = {"hosts": {host: _facts(reading) for host, reading in readings.items()}}
     notes += _crashes.chief_traceback(crashes)
+    notes += _guard_lines.evidence({host: reading.get("run") for host, reading in readings.items()})
     return Report(finding, rows, notes, data, problems, outcome="needs_attention" if problems else "well")
 
 
@@ -75,6 +80,11 @@ def _load(gpus: Sequence[Reading]) -> str | None:
 def _range(gpus: Sequence[Reading], key: str) -> str:
     known = sorted({gpu[key] for gpu in gpus} - {None}) or ["?"]
     return f"{known[0]}-{known[-1]}" if len(known) > 1 else str(known[0])
+
+
+def _is_on_trial(reading: Reading) -> bool:
+    run = reading.get("run")
+    return bool(reading.get("on_trial") or (run and is_unkept_trial(run) and run["state"] in LIVE))
 
 
 def _bad_ending(reading: Reading) -> str | None:

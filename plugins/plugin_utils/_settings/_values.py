@@ -26,6 +26,8 @@ _BOOLEANS = {
     **dict.fromkeys(("false", "no", "off", "n", "0"), False),
 }
 _BARE_LIST = re.compile(r"\[[^\[\]]*\]")
+_YAML_MAPPING = re.compile(r"(\s*#.*\n|\s*---\s*\n)*\s*(\{|[^\s=]+:\s)")
+_ONE_ENTRY = re.compile(r"""[^\s=]+=(?!['"])(?!.*\s[A-Za-z_]\w*=).*""")
 _COMMA_THEN_NAME = re.compile(r"[,;][A-Z_][A-Z0-9_]*=")
 
 
@@ -201,17 +203,17 @@ def arguments(value: Any) -> list[str]:
 
 def mapping(value: Any) -> dict[str, Any]:
     """A mapping, or text that is one: ``{a: b}`` or ``a=b c=d``. No error quotes it, since it may be secret."""
-    if isinstance(value, str) and value.lstrip().startswith("{"):
+    if isinstance(value, str) and _YAML_MAPPING.match(value):
         try:
             value = plain(yaml.safe_load(value))
         except yaml.YAMLError:
             raise ValueError(
-                "it starts with { but is not valid JSON or YAML; after -e, give the whole as JSON"
+                "it starts with { or with name: but is not valid JSON or YAML; after -e, give the whole as JSON"
             ) from None
     elif isinstance(value, (str, list)):
         pairs = _quoted_list(value)
         if isinstance(pairs, str):
-            pairs = shlex.split(pairs)
+            pairs = _pairs(pairs)
             if any(pair.endswith(",") for pair in pairs[:-1]) or any(_COMMA_THEN_NAME.search(pair) for pair in pairs):
                 raise ValueError("separate its entries with spaces, not commas, or give a mapping")
         if all(isinstance(pair, str) and "=" in pair for pair in pairs):
@@ -219,6 +221,16 @@ def mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("expected a mapping, or text such as NAME=value OTHER=value")
     return {word(key): item for key, item in value.items()}
+
+
+def _pairs(text: str) -> list[str]:
+    """As a shell splits them. Where that gives other words, a line with one ``NAME=`` is one entry as it stands."""
+    with suppress(ValueError):
+        if all("=" in word for word in shlex.split(text)):
+            return shlex.split(text)
+    if len(lines := text.strip().splitlines()) > 1:
+        return [pair for line in lines for pair in _pairs(line)]
+    return [text.strip()] if _ONE_ENTRY.fullmatch(text.strip()) else shlex.split(text)
 
 
 def text_mapping(value: Any) -> dict[str, str]:

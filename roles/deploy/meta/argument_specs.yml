@@ -21,22 +21,22 @@ argument_specs:
         it as a variable, not as a role parameter. Values merged over C(launch_env), for C(-e) and surveys.
         A null takes a name out. Takes: mapping.'
       - 'C(guard_notify_url) is not listed as an option, so that no validation error can quote it. Set
-        it as a variable, not as a role parameter. Gets each event as JSON, by POST from the host. Each
-        delivery has 10 seconds and is tried four times, without delaying a restart. C(status) warns if
-        the last one failed. Takes: URL.'
+        it as a variable, not as a role parameter. Gets each event by POST from the host: as JSON, or
+        in the form that its chat service takes. Each delivery has 10 seconds and is tried four times,
+        without delaying a restart. C(status) warns if the last one failed. Takes: URL.'
       - 'C(guard_notify_command) is not listed as an option, so that no validation error can quote it.
         Set it as a variable, not as a role parameter. Runs on the host for each event, with its JSON
         on standard input. Takes: bash.'
       - 'C(guard_heartbeat_url) is not listed as an option, so that no validation error can quote it.
         Set it as a variable, not as a role parameter. Fetched every minute while the run is healthy.
-        Takes: URL.'
+        Each host needs its own. Takes: URL.'
     options:
       job_name:
         description: 'Names the job on its hosts. The playbooks skip a host without one. Takes: name.'
         type: str
         required: true
       job_state_dir:
-        description: 'The working folder, releases, output and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+        description: 'Releases, logs and files are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
           a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without

@@ -16,7 +16,7 @@ argument_specs:
         type: str
         required: true
       job_state_dir:
-        description: 'The working folder, releases, output and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+        description: 'Releases, logs and files are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
           a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
