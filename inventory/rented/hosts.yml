@@ -9,6 +9,8 @@ all:
 
       job_name: generate
       job_gpus: 0-3
+      job_state_dir: /workspace/dflash-ops  # the home folder is erased when the pod stops
+      job_login_env: true  # HF_HOME and the virtual environment come from .bashrc
 
       stop_programs: [extract_hidden_states, monitor.py]
       stop_shm_patterns: [dflash_shard_*]

@@ -74,8 +74,8 @@ runs:
   elements: dict
 obstacles:
   description:
-    - What would make the stop fail. C(forbidden) names processes that this user may not signal. Beside a hand-started
-      job, C(gpu_holders) names others that hold its GPUs.
+    - What would make the stop fail. C(forbidden) names processes that this user may not signal. C(gpu_holders) names
+      what would keep the GPUs busy.
   returned: success
   type: dict
 hand_started:

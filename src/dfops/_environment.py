@@ -5,8 +5,12 @@
 from __future__ import annotations
 
 import configparser
+import json
+import locale
 import os
 import stat
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 _USUAL_COLLECTIONS = "{home}/collections:/usr/share/ansible/collections"
@@ -16,6 +20,7 @@ _DEFAULTS = {
     "ANSIBLE_PYTHON_INTERPRETER": ("auto_silent", "defaults", "interpreter_python"),
     "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": ("true", "inventory", "any_unparsed_is_failed"),
 }
+_JOB_ENV = "DFLASH_OPS_JOB_ENV"
 _PROMPTS = ("ANSIBLE_ASK_PASS", "ANSIBLE_ASK_VAULT_PASS", "ANSIBLE_BECOME_ASK_PASS")
 # With cryptography 51, ansible-core's own imports print this on every command.
 _NOT_THE_USERS_CONCERN = "ignore:DSA is deprecated"
@@ -39,7 +44,29 @@ def additions(folder: Path, brief: bool, may_prompt: bool, any_inventory: bool =
     # Ours comes first, since another version of it may be installed. Hooks may need the user's other collections.
     added["ANSIBLE_COLLECTIONS_PATH"] = f"{_own_collections()}:{_users_collections(config, file)}"
     added["DFLASH_OPS_CALLER"] = "dfops"  # Messages then name its verbs, not playbooks.
+    if not _has_utf_8():
+        added["LC_ALL"] = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
     return added if may_prompt else {**added, **dict.fromkeys(_PROMPTS, "false")}
+
+
+def carrying(job_env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """The words and the environment that set launch_env_extra. Every user of a machine can read a command line."""
+    if not job_env:
+        return [], {}
+    lookup = f"{{{{ lookup('ansible.builtin.env', '{_JOB_ENV}') | from_json }}}}"
+    return ["-e", json.dumps({"launch_env_extra": lookup})], {_JOB_ENV: json.dumps(job_env)}
+
+
+def _has_utf_8() -> bool:
+    """Ansible refuses to run in any other locale, or in one that is not installed."""
+    before = locale.setlocale(locale.LC_ALL)
+    try:
+        locale.setlocale(locale.LC_ALL, "")
+        return locale.nl_langinfo(locale.CODESET).upper() == "UTF-8"
+    except locale.Error:
+        return False
+    finally:
+        locale.setlocale(locale.LC_ALL, before)
 
 
 def _own_collections() -> Path:

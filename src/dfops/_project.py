@@ -16,6 +16,7 @@ import click
 
 NAME = "dfops.yml"
 _ADDRESS = re.compile(r"(?:(?P<user>[\w.][\w.@-]*)@)?(?P<host>\w[\w.-]*|\[[0-9a-fA-F:]+\])(?::(?P<port>\d{1,5}))?")
+_ASSIGNMENT = r"\w+="
 _INTERPRETERS = {".py": ["python3"], ".sh": ["bash"]}
 _TEMPLATE = r"""# The job that dfops runs, and where. This is an ordinary Ansible inventory.
 all:
@@ -23,7 +24,11 @@ all:
 {hosts}
   vars:
     job_name: {job}
+    job_project: {project}  # no other project may stop this job
+    job_state_dir: auto  # ~/dflash-ops, or a rented pod's lasting volume
     # job_gpus: 0-3  # if the job is to use only some of a host's GPUs
+    # job_python: ~/venv/bin/python  # the job's Python on the hosts
+    # job_login_env: true  # if it needs what .bashrc sets
 
     # What is shipped: this folder, without what git ignores.
     deploy_src: "{{{{ inventory_dir }}}}"
@@ -31,13 +36,9 @@ all:
     deploy_exclude: [dfops.yml]
     # deploy_shared_paths: [data]  # folders that all runs share; otherwise each run has its own files
 
-    launch_command: {command}{arguments}
+    launch_command: {command}
     # launch_resume_args: --resume  # how it continues from its checkpoint, after a rollback or a crash
-    # job_python: ~/venv/bin/python  # the job's Python on the hosts
-    # launch_ready_log: 'step=\d+'  # a line that shows it works; otherwise it must stay up for 5 s
-
-    # A copy that was started by hand is stopped too.
-    stop_programs: [{program}]
+    # launch_ready_log: 'step=\d+'  # a line that shows it works; otherwise its first step or metric
 """
 
 
@@ -79,17 +80,20 @@ def address(text: str) -> tuple[str, dict[str, Any]]:
     return match["host"].strip("[]"), {name: value for name, value in variables.items() if value}
 
 
-def create(hosts: Sequence[str], script: str, arguments: Sequence[str]) -> None:
-    path = _in_this_folder(script)
-    command = [*_INTERPRETERS.get(path.suffix, []), str(path)]
-    if len(command) == 1 or str(path).startswith("-"):
-        command[-1] = f"./{path}"
+def create(hosts: Sequence[str], last: str, arguments: Sequence[str]) -> None:
+    """``last`` is the script that gets the arguments, or else one more host, and the arguments are the command."""
+    has_a_command = bool(arguments) and not arguments[0].startswith("-")
+    if has_a_command and not (os.path.isfile(last) or _looks_like_a_script(last)):
+        hosts, command = [*hosts, last], list(arguments)
+    else:
+        command = [*_running(_in_this_folder(last)), *arguments]
+    if not hosts or any(map(_looks_like_a_script, hosts)):
+        raise click.UsageError("Name the hosts first, and then the job's script, or -- and its command.")
     text = _TEMPLATE.format(
         hosts="\n".join(_host_lines(hosts)),
-        job=_scalar(re.sub(r"[^\w.+@-]+", "-", path.stem).lstrip(".+@-")[:100] or "job"),
-        command=_scalar(shlex.join(command)),
-        arguments=f"\n    launch_args: [{', '.join(map(_scalar, arguments))}]" if arguments else "",
-        program=_scalar(re.sub(r"[*?\[]", r"[\g<0>]", path.name)),
+        job=_scalar(_job_name(command)),
+        project=f"p{os.urandom(5).hex()}",
+        command=_command(command),
     )
     try:
         with open(NAME, "x", encoding="utf-8") as file:
@@ -98,6 +102,36 @@ def create(hosts: Sequence[str], script: str, arguments: Sequence[str]) -> None:
         raise click.UsageError(f"There is a {NAME} here already. Edit it, or move it away first.") from None
     except OSError as error:
         raise click.UsageError(f"Cannot write {NAME} in {Path.cwd()}: {error.strerror}.") from None
+
+
+def _looks_like_a_script(word: str) -> bool:
+    return "/" in word or word.endswith(tuple(_INTERPRETERS))
+
+
+def _running(script: Path) -> list[str]:
+    interpreter = _INTERPRETERS.get(script.suffix, [])
+    return [*interpreter, str(script) if interpreter and not str(script).startswith("-") else f"./{script}"]
+
+
+def _job_name(command: Sequence[str]) -> str:
+    """After this folder, and the script, module or else program. Many projects have a train.py."""
+    words = command[0].split() if len(command) == 1 and not os.path.isfile(command[0]) else command
+    named = (
+        word.rpartition(".")[2] if before == "-m" else Path(word).stem
+        for before, word in zip(["", *words], words)
+        if before == "-m" or word.endswith(tuple(_INTERPRETERS))
+    )
+    script = next(named, None) or next((Path(word).stem for word in words if "=" not in word), "")
+    parts = (re.sub(r"[^\w.+@-]+", "-", part).strip(".+@-")[:48] for part in (Path.cwd().name, script))
+    return "-".join(dict.fromkeys(filter(None, parts))) or "job"
+
+
+def _command(words: Sequence[str]) -> str:
+    """A line for bash where it can be read as one, and otherwise a list, whose words need no quoting."""
+    is_a_line = len(words) == 1 and not os.path.isfile(words[0])
+    if is_a_line or shlex.join(words) == " ".join(words):
+        return _scalar(" ".join(words))
+    return f"[{', '.join(map(_scalar, ['env', *words] if re.match(_ASSIGNMENT, words[0]) else words))}]"
 
 
 def _in_this_folder(script: str) -> Path:

@@ -77,7 +77,10 @@ VERBS = {
     ),
     "launch": Verb("Start the code that was shipped last.", _NEW_RUN, True),
     "stop": Verb("Stop the job, clean up, and prove its GPUs free."),
-    "status": Verb("Show how the job stands on each host."),
+    "status": Verb(
+        "Show how the job stands on each host.",
+        [option("--all", "status_all", None, "Also list everyone's jobs, and what else holds the GPUs.")],
+    ),
     "logs": Verb(
         "Show the end of each host's log, of the newest run or the one with this label or id.",
         [
@@ -117,7 +120,7 @@ VERBS = {
             click.Argument([HOST], metavar="[USER@]HOST[:PORT]"),
             _argument("stop_programs", "[PROGRAM]...", nargs=-1),
             option("--shm", "stop_shm_patterns", "GLOB", "Remove this from /dev/shm too.", multiple=True),
-            option("--gpus", "job_gpus", "LIST", "Prove only these free, such as 0-3."),
+            option("--gpus", "job_gpus", "LIST", "Free only these, such as 0-3."),
         ],
     ),
 }

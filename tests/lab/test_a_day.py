@@ -71,7 +71,11 @@ def test_a_day_needs_no_ssh(lab):
     run("wait", "--line", "dflash.ops: attempt 2")
     assert re.search(r"attempt 1 ended after .*SIGKILL", run("status"))
 
-    server = {"job_name": "serve", "stop_jobs": "train_gpt2", "launch_command": "python3 -m http.server 8000"}
+    server = {
+        "job_name": "serve",
+        "stop_jobs": f"{project.name}-train_gpt2",
+        "launch_command": "python3 -m http.server 8000",
+    }
     server.update(launch_ready_log=[], launch_ready_port=8000)
     run("pivot", "-e", str(server).replace("'", '"'))
     assert "started again as: python3 train_gpt2.py" in run("rollback")

@@ -32,9 +32,9 @@ def test_init_and_pivot_from_a_fresh_environment(lab, source):
     dfops.run("init", f"trainer@{host.address}:2222", "train.py", "--", *ODD)
     lap = dfops.run("pivot", cwd=project / "data")
 
-    assert "Pivot of train: done" in lap and len(lap.splitlines()) <= 12 and "warning" not in lap.lower()
+    assert "Pivot of my-project-train: done" in lap and len(lap.splitlines()) <= 12 and "warning" not in lap.lower()
     [pid] = host.pids("train.py")
-    assert json.loads(host.run("cat dflash-ops/train/*/current.log").stdout) == ODD
+    assert json.loads(host.run("cat dflash-ops/*/*/current.log").stdout) == ODD
     assert host.run(f"ls -A /proc/{pid}/cwd/").stdout.split() == [".gitignore", "data", "train.py", "yaml.py"]
     assert dfops.run("--version") == f"dfops {distribution.VERSION}\n"
 

@@ -81,7 +81,7 @@ def test_rented(lab):
     assert host.pids("-u ") == host.pids("gpu_monitor.py") != []
     assert not host.run("ls /dev/shm").stdout
     assert host.run("cat /workspace/hidden_states.set-aside-*/0.pt").stdout == "worthless"
-    assert '"GET /health HTTP/1.1" 200' in host.read(f"{state_of(host, 'generate')}/current.log")
+    assert '"GET /health HTTP/1.1" 200' in host.read("/workspace/dflash-ops/generate/rented/current.log")
 
 
 @pytest.mark.slow

@@ -160,7 +160,7 @@ def test_long_waits_say_what_they_wait_for(lab):
     saving, loading = fleet.ask("hold-exit-v1"), fleet.ask("hold-ready-v2")
     host.write("/run/simulated-gpus/faults/display", "")
 
-    play = fleet.start(version="v2", stop_gpu_max_used_mib=100)
+    play = fleet.start(version="v2", stop_gpu_max_used_mib=100, pivot_force=True)
     for text, obstacle in (
         (r"the exit of pid \d+ \(python3 train.py\): saving a checkpoint", saving),
         (r"memory to drain on GPU 0 \(300 MiB\)", host.path("/run/simulated-gpus/faults/display")),

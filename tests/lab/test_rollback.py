@@ -79,7 +79,7 @@ def test_a_busy_gpu_starts_nothing_new_and_restarts_what_was_stopped(lab):
     holder = fleet.hosts[1].spawn("python3 /srv/lab/hold.py 9000", "colleague")
     wait_for(lambda: "9000" in fleet.hosts[1].run("nvidia-smi --query-compute-apps=used_memory --format=csv").stdout)
 
-    play = fleet.fail(version="v2", stop_gpu_timeout=0)
+    play = fleet.fail(version="v2", stop_gpu_timeout=0, pivot_force=True)
 
     assert f"pid {holder} (colleague) holds 9000 MiB" in play.output
     assert "FAILED in Stop. Rolled back" in play.output

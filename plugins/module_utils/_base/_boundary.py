@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Callable, Dict, Mapping
 
-from . import _redaction, _shapes, _umask
+from . import _redaction, _shapes, _state_folder, _umask
 from ._errors import OpsError, describe
 from ._text import printable
 
@@ -19,6 +19,8 @@ def outcome(work: Work, params: Mapping[str, Any], check: bool) -> dict[str, Any
     try:
         _shapes.check_options(params)
         _redaction.OF_THIS_CALL.update(_redaction.unseal(params.get("env")))
+        if params.get("state_dir") == _state_folder.AUTO:
+            params = {**params, "state_dir": _state_folder.choose(params.get("name"))}
         with _umask.of_the_state():
             result = work(params, check)
     except OpsError as error:

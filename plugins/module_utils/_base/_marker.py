@@ -29,6 +29,8 @@ class Marker(NamedTuple):
     home: str
     shm: tuple[str, ...] = ()
     """Absolute globs of the shared memory that the run claims while it lives."""
+    project: str = ""
+    started_by: str = ""
 
     def encode(self) -> str:
         return json.dumps(self._asdict(), separators=(",", ":"))
@@ -42,7 +44,8 @@ def read(environ: Mapping[str, str]) -> Marker | None:
     try:
         data = json.loads(environ[RUN_VARIABLE])
         job, host, run, state_dir, home = (str(data[key]) for key in ("job", "host", "run", "state_dir", "home"))
-        return Marker(job, host, run, state_dir, home, tuple(map(str, data["shm"])))
+        project, started_by = (str(data.get(key, "")) for key in ("project", "started_by"))
+        return Marker(job, host, run, state_dir, home, tuple(map(str, data["shm"])), project, started_by)
     except (KeyError, TypeError, ValueError):
         return None
 

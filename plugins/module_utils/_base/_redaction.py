@@ -31,7 +31,7 @@ class Redactor:
     """Replaces the values of a job's environment, where the job has printed them in any form, by ``<NAME>``.
 
     Numbers and values under 8 characters stay, unless the name says that they are secret: hiding every ``1``
-    would garble the log and give the value away.
+    would garble the log and give the value away. Other values that follow a secret's name become ``<hidden>``.
     """
 
     def __init__(self, env: Mapping[str, str]) -> None:
@@ -73,7 +73,16 @@ class Redactor:
             # The lines of a text stay its lines.
             parts += [f"\n<{name}>"] * text.count("\n", max(start, done), end)
             done = max(done, end)
-        return "".join(parts) + text[done:]
+        return _without_named_secrets("".join(parts) + text[done:])
+
+
+def _without_named_secrets(text: str) -> str:
+    lower = text.lower()
+    if not any(word in lower for word in ("key", "secret", "passw", "credential", "token")):
+        return text
+    from ._named_secrets import hide
+
+    return hide(text)
 
 
 @lru_cache(maxsize=32)

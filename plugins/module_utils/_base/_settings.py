@@ -26,13 +26,24 @@ _JOB = [
         modules=f"{_OF_A_JOB} log_follow",
     ),
     Setting(
+        "job_project",
+        form.NAME,
+        "Says whose job it is. A play refuses to stop or replace a live run that was started with another value.",
+        default="",
+        more="`dfops init` writes a random one. A run or a play that has none is not checked.",
+        also_read_by="deploy stop launch status",
+        modules=f"{_RUN} {_KILL} job_info",
+    ),
+    Setting(
         "job_state_dir",
         form.HOST_PATH,
         "The working folder, releases, output and logs are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
         default="~/dflash-ops",
         more="Inventory hosts may therefore share a machine or a home folder. A job is identified by its name, "
         "inventory host, `job_state_dir` and user. If you change one of the last three while it runs, a stop or "
-        "pivot fails and names the settings that reach the running job.",
+        "pivot fails and names the settings that reach the running job. `auto`, which `dfops init` writes, is the "
+        "default folder, except on a rented pod with a volume at `/workspace`. There it is `/workspace/dflash-ops`, "
+        "unless the job has state in the default folder already.",
         also_read_by=_EVERY_READER,
         modules=f"{_OF_A_JOB} log_follow shm_clean",
     ),
@@ -45,7 +56,7 @@ _JOB = [
         "share a machine each need their own `job_gpus`. The warning about a job that uses other GPUs needs "
         "`nvidia-smi` to list its pids, which drivers before 565 do not do inside a container.",
         also_read_by="deploy stop launch status",
-        modules=f"{_RUN} gpu_free_check job_stop job_info",
+        modules=f"{_RUN} {_KILL} gpu_free_check job_info",
         restarts=True,
     ),
     Setting(
@@ -55,6 +66,17 @@ _JOB = [
         unset="`python3` on the job's `PATH`",
         more="Without it, code is compiled with the Python that `launch_command` starts, or else `python3`. Set it if "
         "a wrapper or `source venv/bin/activate` chooses the interpreter.",
+        also_read_by="deploy launch",
+        modules=_RUN,
+        restarts=True,
+    ),
+    Setting(
+        "job_login_env",
+        form.BOOLEAN,
+        "Give the job the environment of a login at a terminal, with all that `.profile` and `.bashrc` set.",
+        default=False,
+        more="The user's shell is asked for it before each check and start. `launch_env`, `job_gpus` and `job_python` "
+        "come on top.",
         also_read_by="deploy launch",
         modules=_RUN,
         restarts=True,
@@ -81,7 +103,7 @@ _JOB = [
         "Where `nvidia-smi` is.",
         unset="found on the `PATH`",
         also_read_by="deploy stop launch status",
-        modules=f"{_RUN} job_wait job_info job_stop gpu_free_check proxmox_gpu_info {_GUARD}",
+        modules=f"{_RUN} {_KILL} job_wait job_info gpu_free_check proxmox_gpu_info {_GUARD}",
     ),
     Setting(
         "job_keep_gib",
@@ -220,7 +242,8 @@ _STOP = [
         "path. Further words name a subcommand, so `vllm serve` does not match `vllm bench serve`. `gunicorn` "
         "also matches a title that begins `gunicorn:`. Descendants go with a match, but a managed job never "
         "matches. Entries that would match unrelated work, such as `*.py`, `python` or `bash`, are refused. If "
-        "inventory hosts share a machine, give each a path that matches only its own job.",
+        "inventory hosts share a machine, give each a path that matches only its own job. A match that holds only "
+        "GPUs outside `job_gpus` is spared.",
         also_read_by="launch status",
         modules=f"{_RUN} {_KILL} job_info {_GUARD}",
     ),
@@ -309,9 +332,10 @@ _STOP = [
     Setting(
         "stop_gpu_max_used_mib",
         form.COUNT,
-        "The memory in MiB that may stay in use on a free GPU, for a display or an MPS server.",
+        "The memory in MiB that may stay in use on a free GPU, for a display or another small process.",
         default=512,
-        modules=f"job_stop gpu_free_check:max_used_mib {_GUARD}",
+        more="A process counts within it only if it was there before the check, and is no managed job.",
+        modules=f"{_CHECKS} job_stop gpu_free_check:max_used_mib {_GUARD}",
     ),
     Setting(
         "stop_gpu_timeout",
@@ -328,7 +352,7 @@ _STOP = [
         default=False,
         more="It is for GPUs whose memory use `nvidia-smi` cannot give, or goes on counting after a process has gone. "
         "The list lacks the processes of other containers, so a GPU that one of them uses then passes.",
-        modules=f"job_stop gpu_free_check:processes_only {_GUARD}",
+        modules=f"{_CHECKS} job_stop gpu_free_check:processes_only {_GUARD}",
     ),
     Setting(
         "stop_cuda_probe",
@@ -434,7 +458,8 @@ _LAUNCH = [
     Setting(
         "launch_ready_log",
         form.REGEX,
-        "The run is ready once its own log matches. All checks that are set must hold.",
+        "The run is ready once its own log matches, outside a traceback. All checks that are set must hold.",
+        unset="the first step or metric, if no other check is set",
         more="A run that exits with status 0 counts as ready if its checks held first, or if it has none. If no pivot "
         "saw the run ready, `status` searches the first 16 MiB and the last 1 MiB of each host's own log.",
         modules=_RUN,
@@ -475,8 +500,8 @@ _LAUNCH = [
     Setting(
         "launch_settle",
         form.SECONDS,
-        "How long the run must stay up once its ready checks hold.",
-        unset="`0`, or `5` with no ready check",
+        "How long the run must stay up once its ready checks hold. Set alone, it is the only check.",
+        unset="`0`, or `1` with no ready check",
         modules=_RUN,
         recorded=True,
     ),
@@ -729,6 +754,13 @@ _TRIALS = [
 ]
 
 _REPORTS = [
+    Setting(
+        "status_all",
+        form.BOOLEAN,
+        "Also list every live job on the hosts, whoever started it, and the other holders of their GPUs.",
+        default=False,
+        modules="job_info",
+    ),
     Setting("logs_run", form.NAME, "The label or id of the run to show.", unset="the newest run"),
     Setting(
         "logs_lines", form.COUNT, "How many lines to show from the end of each log.", default=20, modules="log_follow"

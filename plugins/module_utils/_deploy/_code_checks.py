@@ -88,8 +88,9 @@ def probe(
 
 
 def run_gate(command: str, folder: str, spec: Spec, timeout: float) -> None:
+    env = spec.environment(folder if spec.release else None)
     try:
-        code, output = run([find_bash(), "-o", "pipefail", "-c", on_disk(command)], folder, spec.environment(), timeout)
+        code, output = run([find_bash(), "-o", "pipefail", "-c", on_disk(command)], folder, env, timeout)
     except OpsError as error:
         raise OpsError(f"deploy_check_command {error}: fix it, or raise deploy_check_timeout") from None
     if code:

@@ -12,6 +12,7 @@ from typing import Mapping, Sequence
 from .._base._errors import OpsError
 from .._base._file_names import on_disk
 from .._base._text import printable
+from .._process import _programs
 from .._state._spec import Spec, find_bash
 from ._code_checks import first_line, run
 
@@ -76,6 +77,8 @@ def check(spec: Spec, release_folder: str | None) -> None:
     words = leading_words(spec)
     if not words:
         return
+    if spec.ready["log"] and _programs.holds_output_back(words):
+        raise OpsError(f"launch_ready_log could never match: {_programs.HELD_BACK}")
     program = start.which(words[0])
     if program:
         _check_program(start, words[0], program)
@@ -94,7 +97,7 @@ class Start:
 
     def __init__(self, spec: Spec, release_folder: str | None) -> None:
         self.spec = spec
-        self.env = spec.environment()
+        self.env = spec.environment(release_folder)
         self._release_folder = release_folder
 
     def locate(self, path: str) -> str:
@@ -148,7 +151,7 @@ def _check_operands(start: Start, program: str, name: str, words: Sequence[str])
 
 def _check_module(start: Start, python: str, module: str) -> None:
     linked = {os.path.splitext(os.path.basename(link))[0] for link in start.spec.links}
-    if linked.intersection(module.split(".")) or (linked and "PYTHONPATH" in start.env):
+    if linked.intersection(module.split(".")) or (linked and "PYTHONPATH" in start.spec.environment()):
         return  # It may come from a link that is yet to be made.
     if run([python, "-B", "-c", _FIND_MODULE, module], start.locate("."), start.env, _SECONDS)[0] == 3:
         raise OpsError(f"launch_command: {python} has no module {module}: install it, or set job_python")

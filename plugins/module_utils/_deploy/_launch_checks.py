@@ -83,3 +83,4 @@ def check_launch(store: Store, spec: Spec, release_folder: str | None) -> None:
     if spec.command:
         _command_checks.check(spec, release_folder)
         _hints.about_logind(store)
+        _hints.about_erased_state(store)

@@ -9,11 +9,12 @@ import time
 from typing import Any, Mapping, Sequence
 
 from .._base._errors import OpsError, describe
-from .._base._redaction import unseal
+from .._base._redaction import Redactor, unseal
 from .._base._results import LIVE, Obstacles, RunBrief, condition
 from .._base._text import printable
 from .._files import _keeping, _places
-from .._gpu import _cuda_probe, _gpus
+from .._gpu import _cuda_probe, _gpu_forecast
+from .._gpu._nvidia_smi import NvidiaSmi
 from .._process import _matching, _signals
 from .._process._processes import Process, Table
 from .._run import _arming, _hints, _readiness
@@ -80,7 +81,11 @@ def take_over(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
 
 def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) -> dict[str, Any]:
     """What runs here now, what a stop would take, and how that differs from ``spec``."""
-    gpus = _gpus.read(spec.gpus, params["nvidia_smi"])
+    found = _matching.select(table, selection_of(params))
+    leaving, live = found.targets, _runs.processes_by_run(store, table)
+    limits = params["gpu_max_used_mib"], params["gpu_processes_only"]
+    forecast = _gpu_forecast.read(NvidiaSmi(spec.gpus, params["nvidia_smi"]), table, leaving, *limits)
+    gpus = forecast.gpus
     _refuse_shared_gpus(store, gpus, table)
     if gpus and params["cuda_probe"]:
         _cuda_probe.require_library()
@@ -90,9 +95,6 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
         _set_aside.check_paths(store, params["set_aside"])
     if spec.shm:
         _shared_memory.check_path(params["shm_path"])
-    found = _matching.select(table, selection_of(params))
-    leaving = found.targets
-    live = _runs.processes_by_run(store, table)
     _readiness.check_ports_free(spec.ready, table, [*leaving, *itertools.chain(*live.values())])
     run = _runs.current(store)
     processes = live.get(run.id, []) if run else []
@@ -114,7 +116,8 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
         "current": current,
         **({"unused": _unused_options(store, params)} if params.get("from_run") else {}),
         **_standing(store, params["jobs"], table),
-        "obstacles": _obstacles(store, found, gpus, bool(by_hand), params),
+        "obstacles": _obstacles(store, found, forecast),
+        "new_command": _new_command(run, spec) if run else None,
         "hand_started": [table.describe(process) for process in by_hand[: _matching.LISTED]],
         "differs": [
             *differs,
@@ -124,28 +127,25 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
     }
 
 
-def _obstacles(
-    store: Store, found: _matching.Found, gpus: list[dict[str, Any]], by_hand: bool, params: Mapping[str, Any]
-) -> Obstacles:
-    """What would make the stop fail when the job is already gone.
+def _new_command(run: Run, spec: Spec) -> str | None:
+    """For the summary, since arguments last for one pivot only."""
+    if not spec.command or spec.text == run.spec.text:
+        return None
+    redact = Redactor.of_all([run.spec.env, spec.env])
+    before, after = redact(run.spec.text).split(" "), redact(spec.text).split(" ")
+    shared = next((index for index, word in enumerate(before) if after[index : index + 1] != [word]), len(before))
+    dropped = printable(" ".join(before[shared:]), 900)
+    return f"new command: {printable(' '.join(after), 900)}" + (f" (it ended with: {dropped})" if dropped else "")
 
-    A managed job stays on its GPUs. Another process may yet leave, so it counts only where no rollback could follow.
-    """
-    others_run = any(process.marker and process.pid not in found.reasons for process in found.table)
-    uuids = [gpu["uuid"] for gpu in gpus] if by_hand or others_run else []
-    readings = _gpus.wait_free(uuids, nvidia_smi=params["nvidia_smi"], wait=0)["gpus"]
-    holders = [
-        {**holder, "text": f"GPU {gpu['index']}: {_gpus.holder_text(holder)}"}
-        for gpu in readings
-        for holder in gpu["holders"]
-        if holder["used_mib"] and holder["pid"] not in found.reasons
-    ]
+
+def _obstacles(store: Store, found: _matching.Found, forecast: _gpu_forecast.Forecast) -> Obstacles:
+    """What would make the stop fail when the job is already gone."""
     forbidden = [process for process in found.targets if not _signals.permitted(process)]
     return {
         "forbidden": [f"pid {process.pid} ({process.user}: {process.command})" for process in forbidden[:5]],
         "unkept": None,
-        "gpu_holders": [holder["text"] for holder in holders if by_hand],
-        "other_jobs": [holder for holder in holders if "job" in holder],
+        "gpu_holders": forecast.strangers,
+        "other_jobs": forecast.other_jobs,
         "namesakes": _same_name_runs.find(found.table, store.job, [*found.targets, *found.supervisors]),
     }
 

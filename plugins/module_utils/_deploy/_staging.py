@@ -71,6 +71,7 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         "release": spec.release,
         "path": store.path("releases", spec.release) if spec.release else None,
         "pruned": pruned,
+        **({"is_first": True} if params["origin"].get("left_out") and not before.get("release") else {}),
         "sent_bytes": offer.get("sent", 0) if built else 0,
         "staged": {"release": spec.release, "links": spec.links, "origin": params["origin"]},
         "hints": store.warnings,

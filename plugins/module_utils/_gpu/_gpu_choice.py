@@ -9,7 +9,7 @@ import re
 from .._base._errors import OpsError
 from .._base._text import printable
 
-_UUID = re.compile(r"GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_UUID = re.compile(r"(GPU-)?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _RANGE = re.compile(r"([0-9]{1,3})(?: *- *([0-9]{1,3}))?")
 
 
@@ -29,12 +29,12 @@ def parse(value: object) -> list[str] | None:
 
 def _expand(word: str, value: object) -> list[str]:
     if _UUID.fullmatch(word):
-        return ["GPU" + word[3:].lower()]
+        return [word.lower().replace("gpu-", "GPU-")]  # A Jetson's has no prefix.
     match = _RANGE.fullmatch(word)
     indices = range(int(match[1]), int(match[2] or match[1]) + 1) if match else ()
     if not indices:
         raise OpsError(
             f"Cannot read {printable(repr(value))} as GPUs. Give indices such as 5,6,7 or 5-7, "
-            "whole UUIDs that start with GPU-, all, or [] for none."
+            "whole UUIDs, all, or [] for none."
         )
     return [str(index) for index in indices]

@@ -51,9 +51,11 @@ def _open_minors(process: Process) -> set[int]:
 class Search:
     """Finds the holders behind one reading of nvidia-smi. /proc is read only if a GPU has something to explain."""
 
-    def __init__(self, smi: NvidiaSmi, apps: Sequence[App]) -> None:
+    def __init__(self, smi: NvidiaSmi, apps: Sequence[App], table: Table | None = None) -> None:
         self._smi = smi
-        self._apps = apps
+        self.apps = apps
+        if table:
+            self.table = table
 
     @cached_property
     def table(self) -> Table:
@@ -74,14 +76,18 @@ class Search:
 
     def untraced(self, gpu: Mapping[str, Any]) -> list[App]:
         """The listed processes that are dead or hidden."""
-        return [app for app in apps_on(gpu, self._apps) if not _listed_process(app, self.table)]
+        return [app for app in apps_on(gpu, self.apps) if not _listed_process(app, self.table)]
+
+    def traced(self, gpu: Mapping[str, Any]) -> list[Holder]:
+        """The listed processes that can be seen, largest first."""
+        listed = [(_listed_process(app, self.table), app.used_mib) for app in apps_on(gpu, self.apps)]
+        return sorted((Holder(process, mib) for process, mib in listed if process), key=lambda h: -(h.used_mib or 0))
 
     def holders(self, gpu: Mapping[str, Any], allowance: int = 0) -> list[Holder]:
         """The listed processes, largest first. If they do not explain the memory, also those with the device open."""
-        listed = [(_listed_process(app, self.table), app.used_mib) for app in apps_on(gpu, self._apps)]
-        found = sorted((Holder(process, mib) for process, mib in listed if process), key=lambda h: -(h.used_mib or 0))
+        found = self.traced(gpu)
         unexplained = (gpu["used_mib"] or 0) - sum(holder.used_mib or 0 for holder in found)
-        if len(found) < len(listed) or unexplained > allowance:
+        if self.untraced(gpu) or unexplained > allowance:
             named = {holder.process.pid for holder in found}
             found += [
                 Holder(process, None)

@@ -1,16 +1,43 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Finding the GPUs that a run uses although it was not given them."""
+"""Finding the processes that use other GPUs than the job's."""
 
 from __future__ import annotations
 
 import os
-from typing import Any, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Collection, Sequence
 
+from .._base._errors import OpsError
+from .._process._matching import Selection
 from .._process._processes import GPU_DEVICE, Process, list_folder
+from . import _gpu_choice
 
 _TIMEOUT = 5
 """Seconds for nvidia-smi, which here only serves a warning."""
+
+
+def sparing(selection: Selection, gpus: object, nvidia_smi: str | None) -> Selection:
+    """The selection, less the matches that hold only other GPUs. nvidia-smi is asked only if there is a match."""
+    chosen = _gpu_choice.parse(gpus)
+    if chosen is None:
+        return selection
+
+    @lru_cache(maxsize=None)
+    def holders() -> list[tuple[int | None, bool]]:
+        from ._nvidia_smi import NvidiaSmi
+
+        with suppress(OpsError):
+            found, apps = NvidiaSmi(None, nvidia_smi).gpus_and_apps()
+            own = {gpu["uuid"] for gpu in found if {str(gpu["index"]), gpu["uuid"]} & set(chosen)}
+            return [(app.pid, app.uuid in own) for app in apps if app.uuid]
+        return []
+
+    def holds_other_gpus(pids: Collection[int]) -> bool:
+        return {is_own for pid, is_own in holders() if pid in pids} == {False}
+
+    return selection._replace(holds_other_gpus=holds_other_gpus)
 
 
 def outside(chosen: Sequence[str], processes: Sequence[Process], nvidia_smi: str | None) -> list[dict[str, Any]]:

@@ -10,6 +10,8 @@ from typing import Any, Mapping, Sequence
 from .._base._errors import Kind, OpsError
 from .._base._settings import DEFAULTS
 from .._base._text import printable, some
+from .._process._progress import now as since_boot
+from .._process._progress import started
 from . import _cuda_probe, _gpu_choice
 from ._gpu_holders import Search, apps_on
 from ._nvidia_smi import App, NvidiaSmi
@@ -40,6 +42,7 @@ def check_free(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         params["processes_only"],
         params["nvidia_smi"],
         params["wait"],
+        now - since,
     )
     return {**result, "changed": False, **({} if result["done"] else {"resume": since})}
 
@@ -59,6 +62,7 @@ def wait_free(
     processes_only: bool = False,
     nvidia_smi: str | None = None,
     wait: float | None = None,
+    already_waited: float = 0,
 ) -> dict[str, Any]:
     """Wait until every chosen GPU is free, or fail naming the holders.
 
@@ -68,10 +72,15 @@ def wait_free(
         raise OpsError(f"The GPU memory allowance ({max_used_mib}) and the timeout ({timeout}) must be 0 or more.")
     smi, start = NvidiaSmi(_gpu_choice.parse(gpus), nvidia_smi), time.monotonic()
     limit = timeout if wait is None else min(wait, timeout)
+    began = since_boot() - already_waited
+    pending: list[dict[str, Any]] = []
     while True:
-        found, apps = smi.gpus_and_apps()
+        found, apps = smi.gpus_and_apps(likely_idle=not pending)
+        search = Search(smi, apps)
         for gpu in found:
-            gpu.update(state=state(gpu, apps, max_used_mib, processes_only), holders=[])
+            tolerated = _has_only_small_strangers(gpu, search, max_used_mib, began)
+            counted = [app for app in apps if not (tolerated and app.uuid == gpu["uuid"])]
+            gpu.update(state=state(gpu, counted, max_used_mib, processes_only), holders=[])
         pending, waited = [gpu for gpu in found if gpu["state"] != "free"], time.monotonic() - start
         if not pending or waited >= limit:
             break
@@ -79,11 +88,19 @@ def wait_free(
         time.sleep(min(0.02 + waited / 10, 0.5, limit - waited))
 
     probed = cuda_probe and bool(found) and not pending
-    problems = _probe(found) if probed else _explain(pending, Search(smi, apps), max_used_mib)
+    problems = _probe(found) if probed else _explain(pending, search, max_used_mib)
     result = {"done": not problems, "gpus": found, "probed": probed, "seconds": round(time.monotonic() - start, 3)}
     if problems and (probed or limit >= timeout):
         raise OpsError(" ".join(problems), Kind.FAILED, **result)
     return result
+
+
+def _has_only_small_strangers(gpu: Mapping[str, Any], search: Search, allowance: int, began: float) -> bool:
+    """Such as a desktop's daemon. A managed job, or a process that has only just come, is likely to grow."""
+    sizes = [app.used_mib for app in apps_on(gpu, search.apps)]
+    if not sizes or None in sizes or sum(filter(None, sizes)) > allowance or search.untraced(gpu):
+        return False
+    return all(started(each) < began and not search.table.run_of(each) for each, _mib in search.traced(gpu))
 
 
 def _probe(gpus: Sequence[dict[str, Any]]) -> list[str]:

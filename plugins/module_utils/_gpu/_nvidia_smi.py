@@ -16,6 +16,9 @@ TIMEOUT = 30
 _GPUS = ("--query-gpu=index,uuid,memory.used,memory.total,utilization.gpu,name", "--format=csv,noheader,nounits")
 _APPS = ("--query-compute-apps=gpu_uuid,pid,used_memory,process_name", "--format=csv,noheader,nounits")
 _NO_SUCH_DEVICE = 6
+_IDLE_MIB = 16
+"""Less than any CUDA context takes."""
+_ON_WSL = "/usr/lib/wsl/lib/nvidia-smi"
 
 
 class App(NamedTuple):
@@ -56,7 +59,7 @@ def parse_apps(output: str) -> list[App]:
     return [
         App(None if uuid.startswith("[") else uuid, _number(pid), _number(used), name)
         for uuid, pid, used, name in _rows(output, 4)
-        if uuid.startswith(("GPU-", "["))
+        if uuid.startswith(("GPU-", "[")) or re.fullmatch("[0-9a-f-]{36}", uuid)
     ]
 
 
@@ -70,20 +73,31 @@ def parse_minors(output: str) -> dict[str, int]:
     return minors
 
 
+def _usual_program() -> str:
+    """On WSL2, ssh leaves its folder off the PATH."""
+    on_the_path = (os.path.exists(f"{folder}/nvidia-smi") for folder in os.get_exec_path())
+    return _ON_WSL if os.path.exists(_ON_WSL) and not any(on_the_path) else "nvidia-smi"
+
+
 class NvidiaSmi:
     """Asks about the selected GPUs alone, so that a broken one in someone else's use is no obstacle."""
 
     def __init__(self, selection: list[str] | None, program: str | None = None, timeout: float | None = None) -> None:
         self._selection = selection
-        self._program = os.path.expanduser(program or "nvidia-smi")
+        self._program = os.path.expanduser(program or _usual_program())
         self._timeout = timeout or TIMEOUT
 
     def gpus(self) -> list[dict[str, Any]]:
         return [] if self._selection == [] else self._selected(*self._ask(_GPUS))
 
-    def gpus_and_apps(self) -> tuple[list[dict[str, Any]], list[App]]:
+    def gpus_and_apps(self, likely_idle: bool = False) -> tuple[list[dict[str, Any]], list[App]]:
+        """GPUs that are ``likely_idle`` are asked for their processes only if they turn out to have memory in use."""
         if self._selection == []:
             return [], []
+        if likely_idle:
+            found = self.gpus()
+            is_idle = all(gpu["used_mib"] is not None and gpu["used_mib"] < _IDLE_MIB for gpu in found)
+            return found, [] if is_idle else parse_apps(self._output(*self._ask(_APPS)))
         gpus, apps = self._ask(_GPUS, _APPS)
         return self._selected(gpus), parse_apps(self._output(apps))
 

@@ -117,7 +117,10 @@ class Escalation:
             # tmux and screen wake a shell that we suspended, and then it has to end before its commands do.
             due = [shell for shell in tracker.members(SHELL) if self._is_awake(shell)]
             savers = self._with_handlers(WORKER)
-            due += [worker for worker in tracker.members(WORKER) if not self._is_below(worker, savers)]
+            workers = {worker: tracker.process(worker).stat.comm for worker in tracker.members(WORKER)}
+            # A Ray node signs off at the head's server, and waits for that for ever if it has gone first.
+            last = "gcs_server" if "raylet" in workers.values() else None
+            due += [worker for worker, name in workers.items() if name != last and not self._is_below(worker, savers)]
         elif stage == WRAPPERS:
             # What a shell's trap has started since is left to finish.
             due = [

@@ -31,7 +31,8 @@ def from_params(params: Mapping[str, Any]) -> tuple[Selection, Policy]:
     for name in ("grace", "timeout", "wait"):
         if params.get(name) is not None and not 0 <= params[name] < math.inf:
             raise OpsError(f"{name} is {params[name]}. Give a number of seconds, 0 or more.")
-    selection = Selection(programs, regexes, jobs, users, params["host"] or None, params["state_dir"] or None)
+    place = params["host"] or None, params["state_dir"] or None
+    selection = Selection(programs, regexes, jobs, users, *place, params.get("project") or "")
     return selection, Policy(_signals.parse(params["signal"]), params["grace"], params["timeout"], params["whole_tree"])
 
 

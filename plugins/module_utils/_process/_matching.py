@@ -6,9 +6,11 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Callable, Collection, Iterable, Iterator, NamedTuple, Sequence
 
+from .._base._errors import OpsError
 from .._base._marker import Marker
+from .._base._names import command
 from .._base._regexes import bounded
 from .._base._text import printable
 from . import _programs
@@ -29,6 +31,21 @@ class Selection(NamedTuple):
     users: Sequence[str] = ()
     host: str | None = None
     state_dir: str | None = None
+    project: str = ""
+    holds_other_gpus: Callable[[Collection[int]], bool] | None = None
+    """Whether these pids hold GPUs, and none of the job's."""
+
+
+def require_project(run: Marker, project: str) -> None:
+    if project and run.project and run.project != project:
+        raise OpsError(
+            printable(
+                f"{run.job} is running here for another project: run {run.run}, started by "
+                f"{run.started_by or 'an unknown user'}. Give your job another job_name. To stop that run all the "
+                f"same: {command('stop')} -e job_name={run.job} -e job_project={run.project}",
+                1000,
+            )
+        )
 
 
 def select(table: Table, selection: Selection) -> Found:
@@ -74,7 +91,11 @@ class Found:
         self.search(ordered)
         for process in ordered:
             reason = None if process.pid in self.reasons else self._job_match(process) or self._pattern_match(process)
-            if reason and not self._spare(process, self._protection(process) or self._foreign(process)):
+            if not reason or self._spare(process, self._protection(process) or self._foreign(process)):
+                continue
+            if run := self.table.run_of(process):
+                require_project(run, self._selection.project)
+            if run or not self._spare(process, self._on_other_gpus(process)):
                 yield process, reason
 
     def search(self, processes: Iterable[Process]) -> None:
@@ -208,6 +229,16 @@ class Found:
         if any(parent.is_supervisor and parent.pid in self.reasons for parent in self.table.ancestors(process)):
             return None
         return "it belongs to another user, who is not listed in users"
+
+    def _on_other_gpus(self, process: Process) -> str | None:
+        """The topmost match decides for all below it, since a launcher or a loader holds no GPU itself."""
+        if self._selection.holds_other_gpus is None:
+            return None
+        above = [each for each in self.table.ancestors(process) if each.pid not in self.lineage]
+        self.search(above)
+        top = [process, *filter(self._pattern_match, above)][-1]
+        pids = [each.pid for each in self._with_descendants([top])]
+        return "it holds only other GPUs than the job's" if self._selection.holds_other_gpus(pids) else None
 
     def _foreign(self, process: Process) -> str | None:
         return "it runs in a container (another pid namespace)" if self._scope.is_foreign(process) else None

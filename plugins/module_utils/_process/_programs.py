@@ -10,6 +10,7 @@ from typing import Iterator, NamedTuple, Sequence
 
 SHELL, LAUNCHER, FILTER, WORKER = "shell", "launcher", "filter", "worker"
 """The parts that a process can play in a job. Only a worker has anything to save."""
+HELD_BACK = "conda run holds the job's output back until it ends. Write conda run --no-capture-output"
 
 
 class Program(NamedTuple):
@@ -165,6 +166,11 @@ def onlooker(argv: Sequence[str]) -> str | None:
     """The name of the editor, pager or the like that it runs, whose arguments are things to look at."""
     names = (program.name.partition(":")[0] for program in programs(argv, ""))
     return next((name for name in names if name in _ONLOOKERS or name.startswith(("vim.", "emacs-"))), None)
+
+
+def holds_output_back(argv: Sequence[str]) -> bool:
+    is_conda_run = any(each.name == "conda" and "run" in each.arguments[:1] for each in programs(argv, ""))
+    return is_conda_run and not {"--no-capture-output", "--live-stream", "-s"} & set(argv)
 
 
 def is_interactive_shell(argv: Sequence[str]) -> bool:

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import re
 
+from . import _programs
 from ._processes import Process
 from ._progress import NEW, PARENT, now, started
 from ._tracking import Tracker
@@ -14,6 +15,8 @@ from ._tracking import Tracker
 _WATCH = 2
 _LONGEST_SLEEP = 30
 _CLOCK_TICK = 0.01
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_END_THE_LOOP = "End the loop at that shell's prompt with Ctrl-C, or close the shell."
 
 
 class RestartWatch:
@@ -33,9 +36,17 @@ class RestartWatch:
         tracker, progress = self._tracker, self._progress
         for parent in tracker.members(PARENT):
             for child in tracker.table.children(tracker.process(parent)):
-                sleep = re.fullmatch(r"(?:\S*/)?sleep (\d*\.?\d+)s?", " ".join(child.argv))
-                if sleep and float(sleep[1]) <= _LONGEST_SLEEP and started(child) < progress.emptied + _WATCH:
-                    progress.parent_wakes = max(progress.parent_wakes, started(child) + float(sleep[1]))
+                sleep = re.fullmatch(r"(?:\S*/)?sleep (\d*\.?\d+)([smh]?)", " ".join(child.argv))
+                if not sleep or started(child) >= progress.emptied + _WATCH:
+                    continue
+                seconds, shell = float(sleep[1]) * _UNITS[sleep[2]], tracker.process(parent)
+                if seconds <= _LONGEST_SLEEP:
+                    progress.parent_wakes = max(progress.parent_wakes, started(child) + seconds)
+                elif _programs.is_interactive_shell(shell.argv) and started(child) >= progress.began - _CLOCK_TICK:
+                    progress.restart = progress.restart or (
+                        f"The job's shell, {tracker.name(shell)}, has gone on to sleep for {seconds:g} s, as a loop "
+                        f"does before it starts the job again. {_END_THE_LOOP}"
+                    )
 
     def note_restart(self, process: Process) -> bool:
         """Any new match that appears while a stop runs is a restart."""
@@ -43,9 +54,10 @@ class RestartWatch:
         watched = {parent.pid for parent in self._tracker.members(PARENT)}
         suspects = [parent for parent in above if parent.pid in watched] or above
         culprit = self._tracker.name(suspects[0]) if suspects else "a process that cannot be seen from here"
+        is_typed = bool(suspects) and _programs.is_interactive_shell(suspects[0].argv)
+        advice = _END_THE_LOOP if is_typed else "Add that wrapper to the programs to stop, or stop its service first."
         self._progress.restart = self._progress.restart or (
-            f"The job was started again, as {self._tracker.name(process)}, by {culprit}. "
-            "Add that wrapper to the programs to stop, or stop its service first."
+            f"The job was started again, as {self._tracker.name(process)}, by {culprit}. {advice}"
         )
         return True
 
@@ -68,8 +80,9 @@ class RestartWatch:
         return has_new_work
 
     def warn_of_survivor(self) -> None:
-        for parent in self._tracker.members(PARENT)[:1]:
+        parents = map(self._tracker.process, self._tracker.members(PARENT))
+        for parent in [each for each in parents if not _programs.is_interactive_shell(each.argv)][:1]:
             self._progress.warn(
-                f"The job's parent, {self._tracker.name(self._tracker.process(parent))}, is still running. "
+                f"The job's parent, {self._tracker.name(parent)}, is still running. "
                 "If it starts the job again later, add it to the programs to stop."
             )

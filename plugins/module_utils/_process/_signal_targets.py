@@ -32,7 +32,9 @@ def cast(table: Table, processes: Sequence[Process], signum: int) -> Cast:
     handed: dict[int | None, list[Process]] = {}
     for process in sorted(processes, key=lambda each: -len(above[each.pid])):
         hearers = handed.pop(process.pid, [])
-        if process.pid in workers and process.pid not in tracers:
+        if _traits.is_ray_daemon(process):
+            hearers = []
+        elif process.pid in workers and process.pid not in tracers:
             hearers = judge.hearers(process, hearers)
         handed.setdefault(next(iter(above[process.pid]), None), []).extend(hearers)
     mains = {process.pid for process in handed.get(None, [])}

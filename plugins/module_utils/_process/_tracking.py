@@ -216,9 +216,11 @@ class Tracker:
             for parent in self.table.ancestors(root):
                 if parent.pid in self._processes or parent.pid in found.lineage or parent.pid == self._scope.init:
                     break
-                if _programs.hosts_sessions(parent.argv) or _programs.is_interactive_shell(parent.argv):
+                if _programs.hosts_sessions(parent.argv):
                     break
                 self._add(parent, PARENT)
+                if _programs.is_interactive_shell(parent.argv) and not parent.is_fork:  # A loop may be typed there.
+                    break
 
     def _add(self, process: Process, role: str) -> Member:
         member = Member(process.pid, process.stat.start, role, seen=now())

@@ -13,6 +13,7 @@ from ._processes import GPU_DEVICE, Process
 
 SET_BY_LAUNCHERS = ("TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 _RANK_VARIABLES = ("RANK", "LOCAL_RANK", "HOROVOD_RANK", *SET_BY_LAUNCHERS)
+_RAY = r"(?:^|/)ray/(?:core/src/ray|_private|dashboard|autoscaler)/|^ray(?:::|-dashboard|\.util\.client)"
 _CHANNEL = re.compile(r"pipe:|socket:|/dev/(pts/)?ptmx")
 
 
@@ -33,6 +34,11 @@ def is_helper(process: Process) -> bool:
     argv = process.argv
     has_title = len(argv) == 1 and re.search("[: ]", argv[0]) is not None
     return process.is_fork or has_title or any(word.startswith("from multiprocessing.") for word in argv)
+
+
+def is_ray_daemon(process: Process) -> bool:
+    """Whether it is a part of a Ray cluster. The driver needs that, with all its workers, in order to save."""
+    return "ray" in " ".join(process.argv) and any(re.search(_RAY, each) for each in _programs.runs(process.argv, ""))
 
 
 def is_loader(process: Process) -> bool:

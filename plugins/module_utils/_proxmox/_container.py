@@ -14,6 +14,7 @@ from typing import Any, Collection, Iterator, Mapping
 
 from .._base._errors import OpsError
 from .._base._text import printable
+from .._gpu import _gpu_choice, _gpu_strays
 from .._process import _killing
 from .._process._processes import Process, Table, read, read_link
 from .._process._scope import Scope
@@ -27,6 +28,8 @@ def stop(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """The result of proxmox_pct_kill."""
     vmid = _pct.parse_vmid(params["vmid"])
     selection, policy = _killing.from_params(params)
+    if not any(map(str.isdigit, _gpu_choice.parse(params.get("gpus")) or ())):  # A container's indices are its own.
+        selection = _gpu_strays.sparing(selection, params.get("gpus"), None)
     status = _pct.status(vmid)
     init = Process.find(status.pid) if status.pid else None
     if init is None:

@@ -6,9 +6,11 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 from contextlib import suppress
 from typing import Iterable, Sequence
 
+from .._base import _state_folder
 from .._base._errors import OpsError
 from .._base._text import printable, some
 from .._gpu import _gpu_strays
@@ -64,6 +66,44 @@ def about_gpus(run: Run, processes: Sequence[Process], nvidia_smi: str | None) -
                 "overrides CUDA_VISIBLE_DEVICES, such as DeepSpeed's --num_gpus, --include and --exclude or "
                 "accelerate's gpu_ids, or else change job_gpus"
             )
+
+
+def is_output_held(processes: Iterable[Process]) -> bool:
+    return any(_programs.holds_output_back(process.argv) for process in processes if "run" in process.argv)
+
+
+def about_held_output(run: Run, processes: Iterable[Process]) -> None:
+    if is_output_held(processes):
+        run.store.warn(_programs.HELD_BACK)
+
+
+def about_left_out(run: Run, cause: str | None) -> None:
+    """A job that lacks a file names it, or the folder that it is in."""
+    named = [
+        path
+        for path in (run.record["left_out"] if cause else ())
+        if re.search(rf"(?<![\w.-]){re.escape(os.path.basename(path.rstrip('/')))}(?![\w-]|\.\w)", cause or "")
+    ]
+    if named:
+        run.store.warn(
+            f"the crash names {some(named)}, which was not shipped because git ignores it. To ship it, use "
+            "git add -f, or a line with ! in .gitignore. For data that is on the host, use deploy_shared_paths"
+        )
+
+
+def about_project(run: Run, project: str) -> None:
+    if project and run.record["project"] not in ("", project):
+        by = printable(str(run.record["origin"].get("user") or "an unknown user"))
+        run.store.warn(f"this run is another project's, started by {by}. Give your job another job_name")
+
+
+def about_erased_state(store: Store) -> None:
+    if _state_folder.is_erased_with_the_pod(store.state_dir):
+        store.warn(
+            f"{store.state_dir} is on the container's own disk, which a rented pod loses when it stops, with all runs "
+            f"and their files. Stop the job, move that folder to {_state_folder.ON_THE_VOLUME}, and set job_state_dir "
+            "to that"
+        )
 
 
 def about_logind(store: Store) -> None:

@@ -64,6 +64,8 @@ def _spec(store: Store, params: Mapping[str, Any]) -> Spec:
 def _already_running(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) -> Run | None:
     """The live run that is this very one. Anything else in the way is an error: a job never runs twice."""
     live = _runs.processes_by_run(store, table)
+    selection = selection_of(params)._replace(jobs=[store.job, *params["jobs"]])
+    in_the_way = _matching.select(table, selection).targets
     run = _runs.current(store)
     if run and set(live) == {run.id}:
         seen = run.observe(live[run.id])
@@ -74,8 +76,7 @@ def _already_running(store: Store, spec: Spec, params: Mapping[str, Any], table:
             raise OpsError(
                 f"{store.job} is already running (pid {seen['pid']}) with other {some(differs)}: use {command('pivot')}"
             )
-    selection = selection_of(params)._replace(jobs=[store.job, *params["jobs"]])
-    left = [f"pid {process.pid} ({process.command})" for process in _matching.select(table, selection).targets]
+    left = [f"pid {process.pid} ({process.command})" for process in in_the_way]
     if left:
         raise OpsError(f"not started, because the old job is still there: {some(left, 3)}. Stop it first")
     return None
@@ -124,10 +125,13 @@ def _record(store: Store, name: str, spec: Spec, source: Run | None, params: Map
     """The fields that the options decide."""
     slug = re.sub(r"[^\w.]+", "-", spec.label)[:40].strip("-.")
     earlier = _runs.find(store, params["from_run"]).record if params["from_run"] else None
+    code = earlier or params["staged"] or _releases.staged(store)
     return {
         "spec": spec._asdict(),
+        "project": params["project"] or (earlier["project"] if earlier else ""),
+        "left_out": earlier["left_out"] if earlier else code.get("origin", {}).get("left_out", []),
         "log": f"{_runs.id_of(name)}-{slug}.log" if slug else f"{_runs.id_of(name)}.log",
-        "origin": {**_code_origin(earlier or params["staged"] or _releases.staged(store)), **params["origin"]},
+        "origin": {**_code_origin(code), **params["origin"]},
         "replaced": _lineage.awaiting_return(_waiting.play_store(store, params)),
         "restored_from": params["from_run"],
         "resumed": source is not None,

@@ -8,11 +8,12 @@ import itertools
 import os
 import re
 import time
-from typing import Any, Collection, Mapping
+from typing import Any, Callable, Collection, Mapping
 
 from .._base._errors import OpsError
 from .._base._regexes import SlowRegex, bounded
 from .._base._text import printable
+from .._log import _quoted_code
 from .._log._batches import unless_truncated
 from .._process import _sockets
 from .._process._processes import Process, Table
@@ -24,15 +25,21 @@ _SECONDS_PER_LOOK = 1
 _SECONDS_FOR_THE_REST = 30
 _LONGEST_LINE = 64 << 10
 _URL_SECONDS = 5
+_END_BYTES = 32 << 10
 
 
 def has_checks(ready: Mapping[str, Any]) -> bool:
     return any(ready[check] for check in ("log", "port", "url"))
 
 
+def goes_by_signs(ready: Mapping[str, Any]) -> bool:
+    """Whether the user has said nothing about when the run is ready."""
+    return ready["settle"] is None and not has_checks(ready)
+
+
 def settle_seconds(ready: Mapping[str, Any]) -> float:
     if ready["settle"] is None:
-        return 0 if has_checks(ready) else 5
+        return 0 if has_checks(ready) else 1
     return float(ready["settle"])
 
 
@@ -45,9 +52,7 @@ def search_log(path: str, pattern: str, offset: int, whole: bool = False) -> int
     with open(path, "rb") as file:
         offset = unless_truncated(offset, os.fstat(file.fileno()).st_size)
         for _chunk in itertools.count() if whole else range(_CHUNKS_PER_LOOK):
-            file.seek(offset)
-            data = file.read(_CHUNK).replace(b"\r", b"\n")
-            text = re.sub(r"\x1b\[[0-9;]*m", "", data.decode(errors="replace"))
+            data, text = _quoted_code.read(file, offset, _CHUNK)
             with bounded(pattern):
                 if regex.search(text):
                     return None
@@ -62,6 +67,23 @@ def search_log(path: str, pattern: str, offset: int, whole: bool = False) -> int
                     "log of a job that has ended. Simplify it, or have the job print it earlier"
                 )
     return offset
+
+
+def ends_in_a_traceback(run: Run, shows_work: Callable[[str], object]) -> bool:
+    """Whether the log's end has one, with nothing after it that shows the job at work."""
+    try:
+        with open(run.log.path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            _data, text = _quoted_code.read(file, max(run.log.start, size - _END_BYTES), _END_BYTES)
+    except OSError:
+        return False
+    _before, found, after = text.rpartition(_quoted_code.TRACEBACK)
+    return bool(found) and not shows_work(after)
+
+
+def matches(pattern: str, text: str) -> bool:
+    with bounded(pattern):
+        return re.search(pattern, text, re.MULTILINE) is not None
 
 
 def own_ports(ready: Mapping[str, Any]) -> list[int]:

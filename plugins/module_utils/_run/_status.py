@@ -13,7 +13,7 @@ from .._base._regexes import SlowRegex
 from .._base._results import LIVE, NEVER_RAN, Progress, condition
 from .._base._text import printable, some
 from .._files import _run_files
-from .._gpu import _gpus
+from .._gpu import _gpu_strays, _gpus
 from .._log._logs import Log
 from .._log._patterns import Patterns
 from .._process import _matching
@@ -47,6 +47,10 @@ def _unmet(run: Run, processes: list[Process], seen: Mapping[str, Any]) -> str |
             return f"/{ready['log']}/ in the log"
     except SlowRegex as error:
         return f"a line that cannot be looked for: {error}"
+    if _readiness.goes_by_signs(ready):
+        from ._signs_of_work import Signs
+
+        return Signs(run, {}).unmet(processes)
     settle = _readiness.settle_seconds(ready)
     if seen["seconds"] < settle:
         return f"the job to stay up for {settle:g} s"
@@ -74,6 +78,8 @@ def read(store: Store, table: Table, params: Mapping[str, Any]) -> dict[str, Any
             run = Run(store, names[0])
             status.update(_about_run(run, live.get(run.id, [])))
             _hints.about_gpus(run, live.get(run.id, []), params["nvidia_smi"])
+            _hints.about_project(run, params["project"])
+            _hints.about_left_out(run, status["run"]["cause"])
             status["progress"] = _progress(run, status["run"], params)
         elif live:
             raise DamagedRecord(f"the job has live processes, but its records in {store.folder} are gone")
@@ -93,6 +99,10 @@ def read(store: Store, table: Table, params: Mapping[str, Any]) -> dict[str, Any
         status["gpus"] = _gpus.read(params["gpus"], params["nvidia_smi"])
     except OpsError as error:
         store.warn(str(error))
+    if params["all"]:
+        from . import _all_jobs
+
+        status.update(_all_jobs.read(store, table, params["nvidia_smi"]))
     return status
 
 
@@ -129,7 +139,7 @@ def _progress(run: Run, seen: Mapping[str, Any], params: Mapping[str, Any]) -> P
 def _hand_started(table: Table, params: Mapping[str, Any]) -> list[Process]:
     """The topmost processes that a stop would take by pattern."""
     selection = _matching.Selection(params["programs"], params["regexes"], users=params["users"])
-    matches = _matching.select(table, selection).targets
+    matches = _matching.select(table, _gpu_strays.sparing(selection, params["gpus"], params["nvidia_smi"])).targets
     pids = {process.pid for process in matches}
     return [process for process in matches if process.stat.ppid not in pids]
 

@@ -21,6 +21,7 @@ from .._base._results import ATTEMPT_LINE
 from .._files import _keeping
 from .._state import _run_record, _same_name_runs
 from .._state._releases import Release
+from .._state._run_marker import run_marker
 from .._state._runs import Run
 from .._state._spec import session_environment
 from .._state._store import Store, point
@@ -83,11 +84,10 @@ def _supervisor_source() -> str:
 def supervise(run: Run, locks: Sequence[int]) -> None:
     store, spec = run.store, run.as_started
     env, gpus = (
-        spec.environment(),
+        spec.environment(run.work_folder),
         _same_name_runs.GPUS_ARGUMENT + ",".join(["all"] if spec.gpus is None else spec.gpus),
     )
-    marker = _marker.Marker(store.job, store.host, run.id, store.state_dir, _marker.absolute("~"), tuple(spec.shm))
-    marks = {_marker.RUN_VARIABLE: marker.encode()}
+    marks = {_marker.RUN_VARIABLE: run_marker(run).encode()}
     about = {"DFLASH_JOB": store.job, "DFLASH_HOST": store.host, "DFLASH_RUN": run.id, "DFLASH_LABEL": spec.label}
     if run.record["restored_from"] and not run.record["resumed"]:  # A repeat must not find the saves of its original.
         about["DFLASH_LABEL"] = f"{spec.label}.repeat-{run.id}"

@@ -5,21 +5,33 @@
 from __future__ import annotations
 
 import math
+import os
 import time
-from typing import Any, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Mapping
 
 from .._base import _shapes
 from .._base._errors import OpsError
-from .._base._results import LIVE, LOST_MEANS, cause_of_crash
+from .._base._results import LIVE, LOST_MEANS, RunInfo, cause_of_crash
 from .._files import _places
 from .._process._processes import Process, Table
+from .._process._programs import HELD_BACK
 from .._state import _journal, _runs
 from .._state._runs import Run
 from .._state._store import Store
 from . import _arming, _hints, _readiness
 
+if TYPE_CHECKING:
+    from ._signs_of_work import Signs
+
 _RECHECK_SECONDS = 10
-_RESUME = {"offset?": (int, _shapes.NOTHING), "met_at?": _shapes.NUMBER, "failing_since?": _shapes.NUMBER}
+_EXIT_SECONDS = 15
+"""How long a job that has printed a traceback gets to exit, before that passes for a harmless one."""
+_LEAST_SECONDS_UP = 0.02
+"""After its ready line. A job often prints that just before the work on which it fails."""
+_MOMENTS = dict.fromkeys(("met_at?", "failing_since?", "traceback_at?"), _shapes.NUMBER)
+_RESUME = {"offset?": (int, _shapes.NOTHING), "signs?": dict, **_MOMENTS}
 
 
 def wait_for_job(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
@@ -61,28 +73,41 @@ def _watch(run: Run, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     watch = ReadyWatch(run, params.get("resume") or {}, params["peer_logged"])
     began = time.monotonic()
     leave = began + (math.inf if params["wait"] is None else params["wait"])
+    was_good = run.good
     try:
         while (waiting_for := watch.look()) and time.monotonic() < leave:
             time.sleep(min(0.02 + (time.time() - run.record["started_at"]) / 50, 0.25))
     except OpsError as error:
-        if not check:
-            with run.store.best_effort(), run.store.locked():
-                run.update(failure=str(error))
-        failure = error.amended(traceback=run.log.traceback(), tail=run.log.tail(), hints=run.store.warnings)
-        _journal.require_owner(play_store(run.store, params), params["pivot"])
-        raise failure.amended(run=run.observe(watch.processes)) from None
+        raise _failure(watch, error, params, check) from None
     result = {"done": not waiting_for, "hints": run.store.warnings, "notes": _hints.about_resuming(run)}
-    if watch.any_log_will_do:
-        result["logged"] = watch.resume["offset"] is None
+    if (logged := watch.has_logged_for_peers()) is not None:
+        result["logged"] = logged
     if waiting_for:
-        result.update(waiting_for=waiting_for, last_line=run.log.last_line(), resume=watch.resume)
-    else:
-        if params["confirm"]:  # Once, at the last look, since asking nvidia-smi takes longer than the rest.
-            _hints.about_namesakes(run, watch.processes)
-            _hints.about_gpus(run, watch.processes, params["nvidia_smi"])
-        if not check:
-            _note_ready(run, watch.processes, params)
-    return {**result, "run": run.observe(watch.processes)}
+        result.update(waiting_for=waiting_for, last_line=run.log.last_line(), resume=watch.state())
+        return {**result, "run": run.observe(watch.processes)}
+    _hints.about_held_output(run, watch.processes)
+    if watch.signs and watch.signs.doubt:
+        run.store.warn(watch.signs.doubt)
+    if params["confirm"]:  # Once, at the last look, since asking nvidia-smi takes longer than the rest.
+        _hints.about_namesakes(run, watch.processes)
+        _hints.about_gpus(run, watch.processes, params["nvidia_smi"])
+    if not check:
+        _note_ready(run, watch.processes, params)
+    try:
+        return {**result, "run": watch.last_look()}
+    except OpsError as error:
+        raise _failure(watch, error, params, check, good=was_good) from None
+
+
+def _failure(watch: ReadyWatch, error: OpsError, params: Mapping[str, Any], check: bool, **fields: Any) -> OpsError:
+    run = watch.run
+    if not check:
+        with run.store.best_effort(), run.store.locked():
+            run.update(failure=str(error), **fields)
+    _journal.require_owner(play_store(run.store, params), params["pivot"])
+    seen = run.observe(watch.processes)
+    _hints.about_left_out(run, seen["cause"])
+    return error.amended(traceback=run.log.traceback(), tail=run.log.tail(), hints=run.store.warnings, run=seen)
 
 
 def _note_ready(run: Run, processes: list[Process], params: Mapping[str, Any]) -> None:
@@ -113,12 +138,25 @@ class ReadyWatch:
             self.resume["offset"] = None
         self.processes: list[Process] = []
         self._next_scan = 0.0
+        self._peer_logged = peer_logged
+        self.signs: Signs | None = None
+        if _readiness.goes_by_signs(self.ready) and not self.was_ready:
+            from . import _signs_of_work  # It loads the reader of metrics.
+
+            self.signs = _signs_of_work.Signs(run, resume.get("signs", {}))
+
+    def state(self) -> dict[str, Any]:
+        return {**self.resume, **({"signs": self.signs.state()} if self.signs else {})}
+
+    def has_logged_for_peers(self) -> bool | None:
+        """None if the hosts of its wave do not go by each other's logs."""
+        if self.signs:
+            return True if self.signs.has_logged else False if self.signs.needs_a_peer(self.processes) else None
+        return self.resume["offset"] is None if self.any_log_will_do else None
 
     def look(self) -> str | None:
         """What the run has yet to do, or None if it is ready."""
-        seen = self.run.observe(self._scan())
-        if seen["state"] not in (*LIVE, "finished") or seen["stopping"]:
-            raise OpsError(f"the job {_ending(seen)}")
+        seen = self._observe(self._scan())
         if self.resume["offset"] is not None:
             self.resume["offset"] = _readiness.search_log(
                 self.run.log.path, self.ready["log"], self.resume["offset"], whole=seen["state"] == "finished"
@@ -133,8 +171,36 @@ class ReadyWatch:
                     f"the job ended with status 0 before it was ready, awaiting {in_log or 'its port or URL'}"
                 )
             return None
+        if self.signs and (lacking := self.signs.unmet(self.processes, self._peer_logged)):
+            return lacking
         unmet = in_log or _readiness.unmet_service(self.run, self.processes)
-        return self._overdue(unmet) if unmet else self._settling()
+        return self._overdue(unmet) if unmet else self._settling() or self._exiting()
+
+    def last_look(self) -> RunInfo:
+        """What is reported of a run that is ready. It may have crashed since the look that found it so."""
+        if self.ready["log"] and not self.was_ready:
+            with suppress(OSError):
+                since = min(os.stat(self.run.log.path).st_mtime, self.resume.get("met_at", 0))
+                time.sleep(min(max(since + _LEAST_SECONDS_UP - time.time(), 0), _LEAST_SECONDS_UP))
+            while self._exiting() and self._observe(self._scan())["state"] in LIVE:
+                time.sleep(0.05)
+        return self._observe(self.processes)
+
+    def _observe(self, processes: list[Process]) -> RunInfo:
+        seen = self.run.observe(processes)
+        if seen["state"] not in (*LIVE, "finished") or seen["stopping"]:
+            raise OpsError(f"the job {_ending(seen)}")
+        return seen
+
+    def _exiting(self) -> str | None:
+        """A job that has failed may take seconds to exit."""
+        if self.was_ready or not (self.signs or self.ready["log"]):
+            return None
+        shows_work = self.signs.shows_work if self.signs else partial(_readiness.matches, self.ready["log"])
+        if not _readiness.ends_in_a_traceback(self.run, shows_work):
+            return None
+        is_over = time.time() > self.resume.setdefault("traceback_at", time.time()) + _EXIT_SECONDS
+        return None if is_over else "the job to exit or go on after its traceback"
 
     def _scan(self) -> list[Process]:
         """Scanning a busy machine is slow, so it takes at most a fifth of the time."""
@@ -152,12 +218,14 @@ class ReadyWatch:
         elif time.time() > self.run.attempt["started_at"] + self.ready["timeout"]:
             if self.run.record["resumed"] and self.run.resume_args and self.resume["offset"] is not None:
                 unmet += ". If a resumed run never logs that, pivot with a launch_ready_log that matches any step"
+            if self.resume["offset"] is not None and _hints.is_output_held(self.processes):
+                unmet += f". {HELD_BACK}"
             raise OpsError(f"the job was not ready within {self.ready['timeout']:g} s: still waiting for {unmet}")
         return unmet
 
     def _settling(self) -> str | None:
         settle = 0 if self.was_ready else _readiness.settle_seconds(self.ready)
-        since = time.time() if _readiness.has_checks(self.ready) else self.run.attempt["started_at"]
+        since = time.time() if self.signs or _readiness.has_checks(self.ready) else self.run.attempt["started_at"]
         if self.resume.setdefault("met_at", since) + settle > time.time():
             return f"the job to stay up for {settle:g} s"
         return None

@@ -71,6 +71,7 @@ def _settings(spec: Spec) -> dict[str, str]:
         "arguments": shlex.join(spec.args),
         "folder": spec.chdir or "",
         "interpreter": spec.python or "",
+        "login environment": "yes" if spec.login_env else "no",
         "GPUs": "all" if spec.gpus is None else ",".join(spec.gpus),
         "links": shlex.join(f"{path}={inside}" for path, inside in sorted(spec.links.items())),
     }

@@ -10,7 +10,7 @@ from typing import Any, Mapping
 from .._base._errors import OpsError
 from .._base._redaction import unseal
 from .._base._regexes import compiled
-from .._gpu import _gpu_choice
+from .._gpu import _gpu_choice, _gpu_strays
 from .._process._matching import Selection
 from .._shm import _shm_globs
 from ._spec import Spec
@@ -35,6 +35,7 @@ def spec_of(params: Mapping[str, Any]) -> Spec:
         ready={**checks, "settle": params["settle"]},
         grace=params["grace"],
         shm=_shm_globs.patterns(params["shm_patterns"], params["shm_path"]),
+        login_env=params["login_env"],
     )
 
 
@@ -58,4 +59,5 @@ def _from_home(word: str) -> str:
 
 def selection_of(params: Mapping[str, Any]) -> Selection:
     """What has to be gone before that run starts."""
-    return Selection(*(params[name] for name in ("programs", "regexes", "jobs", "users", "host", "state_dir")))
+    names = ("programs", "regexes", "jobs", "users", "host", "state_dir", "project")
+    return _gpu_strays.sparing(Selection(*(params[name] for name in names)), params["gpus"], params["nvidia_smi"])

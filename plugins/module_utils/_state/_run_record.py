@@ -37,4 +37,6 @@ def initial_fields(started_at: float) -> dict[str, Any]:
         "left_journal_open": False,
         "in_release": False,
         "named": [],
+        "project": "",
+        "left_out": [],
     }

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Iterable
+from typing import Iterable, NamedTuple
 
 from .._base._results import Namesake
 from .._base._text import printable
@@ -18,29 +18,35 @@ GPUS_ARGUMENT = "--gpus="
 _SUPERVISOR = re.compile(r"(.*)/([^/]+)/([^/]+)/runs/\d+_([^/]+)/supervisor\.py")
 
 
+class Place(NamedTuple):
+    job: str
+    state_dir: str
+    host: str
+    run: str
+
+
 def find(table: Table, job: str, taken: Iterable[Process]) -> list[Namesake]:
     """Nothing if the stop takes a run of the job, since the others are then known to be someone else's."""
     if any(process.marker and process.marker.job == job for process in taken):
         return []
-    found: dict[tuple[str, str, str], Namesake] = {}
+    found: dict[Place, Namesake] = {}
     for process in table:
-        if (place := _place(process, job)) and place not in found:
-            state_dir, host, run = map(printable, place)
+        if (place := place_of(process)) and place.job == job and place not in found:
+            _job, state_dir, host, run = map(printable, place)
             found[place] = Namesake(
                 state_dir=state_dir, host=host, run=run, pid=process.pid, user=process.user, gpus=gpus_of(process)
             )
     return list(found.values())
 
 
-def _place(process: Process, job: str) -> tuple[str, str, str] | None:
-    """Its state folder, inventory host and run. Another user's marker cannot be read, but the command line can."""
-    if process.marker:
-        marker = process.marker
-        return (marker.state_dir, marker.host, marker.run) if marker.job == job else None
+def place_of(process: Process) -> Place | None:
+    """Of the run that it belongs to. Another user's marker cannot be read, but a supervisor's command line can."""
+    if marker := process.marker:
+        return Place(marker.job, marker.state_dir, marker.host, marker.run)
     match = _supervisor_path(process)
-    if not match or match[2] != job:
+    if not match:
         return None
-    return match[1], re.sub(r"%(25|2E|2F)", lambda code: chr(int(code[1], 16)), match[3]), match[4]
+    return Place(match[2], match[1], re.sub(r"%(25|2E|2F)", lambda code: chr(int(code[1], 16)), match[3]), match[4])
 
 
 def is_supervisor(process: Process) -> bool:

@@ -15,6 +15,7 @@ from .._base._marker import absolute
 from .._base._text import some
 
 _OWN_ARGUMENTS = re.compile(r"\$\{?[@*]")
+_PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SESSION_VARIABLES = ("SSH_", "SUDO_", "ANSIBLE_", "_ANSIBLE_", "DFLASH_OPS_", "DFLASH_RESUMED", "DFLASH_ATTEMPT")
 
 
@@ -33,6 +34,7 @@ class Spec(NamedTuple):
     release: str | None = None
     """The release's name: the digest of its code, and a suffix if it is a second copy."""
     links: dict[str, str] = {}  # noqa: RUF012 - never changed in place
+    login_env: bool = False
 
     @property
     def argv(self) -> list[str]:
@@ -56,7 +58,7 @@ class Spec(NamedTuple):
         return {
             "code": (self.release or "").partition(".")[0],
             "links": self.links,
-            "command": [self.text, self.chdir, self.python],
+            "command": [self.text, self.chdir, self.python, self.login_env],
             "environment": self.env,
             "ranks": self.ranks,
             "GPUs": self.gpus,
@@ -81,8 +83,13 @@ class Spec(NamedTuple):
         chdir = self.chdir or "."
         return absolute(chdir) if chdir.startswith(("~", "/")) else absolute(on_disk(chdir), code_folder)
 
-    def environment(self) -> dict[str, str]:
-        env = {**session_environment(), "PYTHONUNBUFFERED": "1", "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+    def environment(self, code_folder: str | None = None) -> dict[str, str]:
+        env = session_environment()
+        if self.login_env:
+            from . import _login_environment
+
+            env = dict(_login_environment.read(tuple(env.items())))
+        env.update(PYTHONUNBUFFERED="1", CUDA_DEVICE_ORDER="PCI_BUS_ID")
         # Without these, setproctitle wipes the run's marker, and torchrun kills a saving rank after 30 s.
         env.update(SPT_NOENV="1", TORCH_ELASTIC_SHUTDOWN_TIMEOUT=str(max(30, int(min(self.grace, 1e9)) + 1)))
         if self.gpus is not None:
@@ -90,6 +97,8 @@ class Spec(NamedTuple):
         env.update({**self.ranks, **self.env})
         if self.python:
             env["PATH"] = os.path.dirname(self.interpreter(env)) + os.pathsep + env["PATH"]
+        if code_folder and os.pathsep not in code_folder:
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, [*_import_roots(code_folder), env.get("PYTHONPATH")]))
         return env
 
     def interpreter(self, env: Mapping[str, str]) -> str:
@@ -100,6 +109,16 @@ class Spec(NamedTuple):
                 f"the job's interpreter {name} was not found (PATH is {os.environ.get('PATH')}): set job_python"
             )
         return found
+
+
+def _import_roots(folder: str) -> list[str]:
+    """They lead the import path, or an editable install of another checkout would stand in for the shipped code."""
+
+    def has(name: str) -> bool:
+        return os.path.exists(os.path.join(folder, name))
+
+    is_src_layout = has("src") and not has("src/__init__.py") and any(map(has, _PACKAGING_FILES))
+    return [os.path.join(folder, "src"), folder] if is_src_layout else [folder]
 
 
 def session_environment() -> dict[str, str]:

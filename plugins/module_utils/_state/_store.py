@@ -15,6 +15,7 @@ from .._base._errors import Kind, OpsError, describe
 from .._base._locks import take_lock
 from .._base._marker import absolute
 from .._base._names import check_job_name
+from .._base._state_folder import ON_THE_VOLUME
 from ._upgrade import FORMAT, format_of, upgrade
 
 WORK, KEPT = "work", "kept"
@@ -121,6 +122,9 @@ class Store:
         with suppress(OSError):
             if os.stat(self.folder).st_mode & 0o077:
                 os.chmod(self.folder, 0o700)
+        if self.state_dir == ON_THE_VOLUME:  # The volume may be the very folder that is shipped.
+            with suppress(OSError), open(os.path.join(self.state_dir, ".gitignore"), "x") as file:
+                file.write("*\n")
         # An earlier release may have made it under a umask that let everyone write to it.
         with suppress(OSError):
             mode = os.stat(os.path.dirname(self.folder)).st_mode

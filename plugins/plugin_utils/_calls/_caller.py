@@ -9,13 +9,13 @@ import shlex
 from contextlib import suppress
 from typing import Any, Mapping
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._options import PRIVATE_CALLS, spec
 from ...module_utils._base._text import printable
-from . import _cheap_call
+from . import _cheap_call, _remedies
 from ._action import Action
 
 ON_THE_NODE = ("proxmox_pct_kill", "proxmox_gpu_info")
@@ -71,6 +71,15 @@ class Caller:
                 connection.set_option("ssh_extra_args", f"{before} {arguments}")
 
     def _run(self, module: str, params: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+        try:
+            return self._run_either_way(module, params, variables)
+        except AnsibleConnectionFailure as error:
+            if remedy := _remedies.for_ssh(str(error)):
+                last_line = str(error).strip().splitlines()[-1]
+                raise AnsibleConnectionFailure(f"{remedy} ({last_line})") from None
+            raise
+
+    def _run_either_way(self, module: str, params: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         action = self.action
         if not self._can_pipe():
             if module in PRIVATE_CALLS:

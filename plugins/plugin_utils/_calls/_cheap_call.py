@@ -15,6 +15,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._base._options import spec
 from ...module_utils._base._text import printable
+from . import _remedies
 
 _MARK = "dflash.ops answers: "
 _HERE = Path(__file__).parent
@@ -53,4 +54,6 @@ def _exchange(execute: Execute, python: str, request: Mapping[str, Any]) -> Any:
         return json.loads(line)
     said = printable(f"{stdout}{stderr}".strip()[-300:]) or f"it ended with status {code}"
     message = f"{request['module']} ended without a result: {said}"
+    if remedy := _remedies.for_no_result(f"{stdout}{stderr}", code, python):
+        message += f". {remedy}"
     return {"failed": True, "msg": message, "module_stdout": stdout, "module_stderr": stderr, "rc": code}

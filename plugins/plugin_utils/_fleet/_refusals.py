@@ -59,8 +59,8 @@ def refuse_doomed_stop(records: Records) -> None:
             raise OpsError(f"{cause}. {advice}", host=host)
         if obstacles["gpu_holders"] and not (wishes.force or hooked):
             cause = f"the GPUs would stay busy after the stop ({some(obstacles['gpu_holders'], separator='; ')})"
-            advice = "Add it to stop_programs or, if it ends by itself, set pivot_force"
-            raise OpsError(f"{cause}, and the hand-started job could not be brought back. {advice}", host=host)
+            advice = "Free them, or choose other job_gpus. If they will be free in time, set pivot_force"
+            raise OpsError(f"{cause}. {advice}", host=host)
 
 
 def refuse_namesakes(

@@ -11,7 +11,7 @@ from ...module_utils._base._names import command
 from ...module_utils._base._results import LIVE, LOST_MEANS, NEVER_RAN, is_unkept_trial
 from ...module_utils._base._text import printable, size, some
 from ...module_utils._log._peer_errors import chief
-from .._base._table import by_hosts, duration, files_size, gpu_memory, latest, number
+from .._base._table import by_hosts, duration, files_size, gpu_memory, latest, number, table
 from .._fleet._readings import Readings
 from . import _crashes, _guard_lines
 from ._report import Report
@@ -34,8 +34,39 @@ def present(readings: Readings, _check: bool) -> Report:
     if cause := chief(cause for cause, _lines in crashes.values()):
         finding += f". Cause: {cause}"
     data = {"hosts": {host: _facts(reading) for host, reading in readings.items()}}
-    notes += _crashes.chief_traceback(crashes)
+    notes += [*_crashes.chief_traceback(crashes), *_everything_else(readings)]
     return Report(finding, rows, notes, data, problems, outcome="needs_attention" if problems else "well")
+
+
+def _everything_else(readings: Mapping[str, Reading]) -> list[str]:
+    """What ``status_all`` adds."""
+    asked = {host: reading for host, reading in readings.items() if "all_jobs" in reading}
+    jobs = [
+        {
+            "HOST": host,
+            "JOB": job["job"],
+            "LABEL": printable(job["label"] or "", 40),
+            "OWNER": job["user"]
+            + (f" ({job['started_by']})" if job["started_by"] not in (None, "", job["user"]) else ""),
+            "GPUS": job["gpus"] or "none",
+            "UPTIME": duration(job["seconds"]),
+            "STEP": _step(job["step"], job["total"]),
+        }
+        for host, reading in asked.items()
+        for job in reading["all_jobs"]
+    ]
+    holders = [
+        f"{host}: GPU {each['gpu']}, {each['used_mib']} MiB: "
+        + (_process(each) if each["pid"] else "a display, or a process that cannot be seen from here")
+        for host, reading in asked.items()
+        for each in reading["other_holders"]
+    ]
+    lines = ["", "All live jobs:", *table(jobs)] if jobs else ["", "No job is live."] if asked else []
+    return [*lines, "", "Other holders of GPUs:", *holders] if holders else lines
+
+
+def _step(step: int | None, total: int | None) -> str | None:
+    return None if step is None else f"{step}/{total}" if total else str(step)
 
 
 def _row(host: str, reading: Reading, with_job: bool) -> dict[str, Any]:
@@ -49,7 +80,7 @@ def _row(host: str, reading: Reading, with_job: bool) -> dict[str, Any]:
         "LABEL": printable(run.get("label", ""), 40),
         "RELEASE": run.get("release"),
         "UPTIME": run.get("state") in LIVE and duration(run["seconds"]),
-        "STEP": None if step is None else f"{step}/{total}" if total else str(step),
+        "STEP": _step(step, total),
         "STEPS/S": run.get("state") in LIVE and progress.get("speed") and number(float(f"{progress['speed']:.3g}")),
         "LEFT": None if left is None else duration(left),
         "GPU MIB USED/TOTAL": "?" if gpus is None else _memory(gpus),
@@ -160,5 +191,6 @@ def _facts(reading: Reading) -> dict[str, Any]:
         **{key: reading.get(key) for key in _PUBLISHED},
         "run": run.get("id"),
         **{key: run.get(key) for key in _PUBLISHED_OF_RUN},
+        **{key: reading[key] for key in ("all_jobs", "other_holders") if key in reading},
         "hand_started_count": len(reading.get("hand_started", ())),
     }

@@ -23,6 +23,8 @@ def release(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     ):
         result = ship(task, {**with_files_of(task, options), **_secrets(task)}, task.claim)
     task.hint(*result["hints"])
+    if result.pop("is_first", False) and (left_out := result["staged"]["origin"].get("left_out")):
+        task.record.notes.append(f"not shipped, as git ignores it: {some(left_out, 10)}")
     return _note_survey(task, result)
 
 
@@ -117,6 +119,8 @@ def _note_survey(task: HostTask, result: dict[str, Any]) -> dict[str, Any]:
     task.record.found = cast(Survey, {key: result.get(key) for key in Survey.__annotations__})
     task.record.run, task.record.pivot = result["current"], result["pivot"]
     task.refuse_namesakes(result["obstacles"]["namesakes"])
+    if (new_command := result.pop("new_command", None)) and task.plan and task.plan.verb.ships:
+        task.record.notes += [] if task.plan.verb.judges == "variants" else [new_command]
     if result.pop("guard_changed", False):
         task.record.notes.append("its guard has taken up today's settings, with no restart")
         result["changed"] = True

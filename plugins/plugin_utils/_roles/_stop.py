@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Iterator, Mapping
 
 from ...module_utils._base._errors import OpsError
@@ -25,6 +25,8 @@ def kill(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     wait = task.wait_for("the exit", hosts)
     notes = task.plan.orders.stop[task.host]["notes"] if task.plan and task.plan.orders.stop else {}
     task.save()
+    if task.action.in_container and options.get("gpus") and (options.get("programs") or options.get("regexes")):
+        options = {**options, "gpus": _uuids(task, options)}
 
     def attempt(seconds: float) -> str | None:
         given = {**options, **notes, **_claim(task), "wait": seconds, "resume": wait.resume}
@@ -109,6 +111,16 @@ def move_output(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     result = task.call("job_set_aside", {**options, "pivot": task.record.pivot})
     task.record.moved += result["moved"]
     return result
+
+
+def _uuids(task: HostTask, options: Mapping[str, Any]) -> list[str] | None:
+    """Of the job's GPUs, for a container's node, which numbers them otherwise. Nothing here may block the stop."""
+    if task.record.found:
+        return [gpu["uuid"] for gpu in task.record.found["gpus"]]
+    with suppress(OpsError):
+        asked = {"gpus": options["gpus"], "nvidia_smi": options.get("nvidia_smi"), "wait": 0}
+        return [gpu["uuid"] for gpu in task.call("gpu_free_check", asked)["gpus"]]
+    return None
 
 
 def _claim(task: HostTask) -> dict[str, Any]:

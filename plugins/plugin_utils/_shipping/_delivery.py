@@ -21,6 +21,7 @@ from . import _provenance, _source
 _SMALL_BYTES = 8 << 10
 _INLINE_BYTES = 1 << 20
 _PIECE_BYTES = 32 << 20
+_MOST_LEFT_OUT = 200
 
 Call = Callable[[Mapping[str, Any]], Dict[str, Any]]
 
@@ -61,10 +62,12 @@ def ship(caller: Caller, options: Mapping[str, Any], claim: Callable[[], Mapping
 def deliver(source: _source.Source, call: Call, send: Callable[[bytes, str], None], check: bool) -> dict[str, Any]:
     """``send`` appends to a file on the host, for a parcel that is too large to be an option."""
 
+    left_out = [printable(path) for path in source.left_out[:_MOST_LEFT_OUT]]
+
     def offer(**more: Any) -> dict[str, Any]:
         # One text, because Ansible blanks each value of a no_log mapping wherever it appears in the result.
         text = json.dumps({"digests": source.digests, "bytes": source.bytes, **more})
-        return call({"offer": text, "origin": source.origin})
+        return call({"offer": text, "origin": {**source.origin, **({"left_out": left_out} if left_out else {})}})
 
     whole = _whole_if_small(source)
     result = offer(base=None, parcel=base64.b64encode(whole).decode(), sent=len(whole)) if whole else offer()

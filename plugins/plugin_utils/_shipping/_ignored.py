@@ -28,12 +28,14 @@ class Ignored:
         self._asked: tuple[str, ...] = ()
         self.paths: set[str] = set()
         """Of an ignored folder, only the folder."""
+        self.left_out: list[str] = []
+        """What would have been shipped but for git. A folder ends in a slash."""
 
     def enter(self, prefix: str, names: Collection[str]) -> None:
         """Take note of a folder with these names in it. Git is not started where it can have nothing to say."""
         has_new_rules = ".git" in names or (".gitignore" in names and not prefix.startswith(self._asked))
         lies_in_a_repository = not prefix and any(os.path.exists(each / ".git") for each in Path(self._root).parents)
-        if not (has_new_rules or lies_in_a_repository):
+        if not (has_new_rules or lies_in_a_repository or (not prefix and self._leave_out and _has_global_rules())):
             return
         self._asked += (prefix,)
         try:
@@ -46,8 +48,16 @@ class Ignored:
         return self._leave_out and path in self.paths
 
 
+def _has_global_rules() -> bool:
+    """Whether there is any file in which git could find some."""
+    own = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git")
+    files = (f"{own}/ignore", f"{own}/config", "~/.gitconfig", "/etc/gitconfig")
+    is_configured = any(name.startswith("GIT_CONFIG") for name in os.environ)
+    return is_configured or any(os.path.exists(os.path.expanduser(file)) for file in files)
+
+
 def _ask(folder: str) -> list[str]:
-    """A folder that no repository looks after, or that one ignores whole, is judged by its own .gitignore files."""
+    """A folder that no repository looks after, or that one ignores whole, goes by its own and the global rules."""
     try:
         prefix = _git(folder, "rev-parse", "--show-prefix").removesuffix("\n")
     except OpsError as error:

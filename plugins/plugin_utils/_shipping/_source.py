@@ -9,7 +9,6 @@ import json
 import os
 import stat
 from collections import Counter
-from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import IO, Any, Iterator, Mapping, NamedTuple, Sequence
 
@@ -18,6 +17,7 @@ from ...module_utils._base._text import printable, size
 from ...module_utils._state import _tree
 from ...module_utils._state._tree import Tree
 from .._base import _own_files
+from ._git_globs import excludes
 from ._ignored import Ignored
 
 RULES = ("exclude", "shared_paths", "max_mib", "max_files", "gitignore")
@@ -35,6 +35,8 @@ class Source(NamedTuple):
     origin: dict[str, Any] = {}  # noqa: RUF012 - never changed in place
     ignored: Sequence[str] = ()
     """The files and folders that are shipped although git ignores them."""
+    left_out: Sequence[str] = ()
+    """Those that are not shipped because git ignores them."""
 
 
 def scan(
@@ -59,7 +61,12 @@ def scan(
     for inner, target in shared.items():
         _add_shared(tree, inner, target)
     total = sum(info.st_size for info in found.values() if stat.S_ISREG(info.st_mode))
-    return Source(root, tree, _tree.bucket_digests(tree), total, ignored=_shipped_of(ignored.paths, found))
+    shipped, left_out = _shipped_of(ignored.paths, found), sorted(ignored.left_out, key=_visible_first)
+    return Source(root, tree, _tree.bucket_digests(tree), total, ignored=shipped, left_out=left_out)
+
+
+def _visible_first(path: str) -> tuple[bool, str]:
+    return "/." in f"/{path}", path
 
 
 def _without_our_own(entries: Mapping[str, str | None]) -> Tree:
@@ -117,36 +124,17 @@ def _walk(
     ignored.enter(prefix, {entry.name for entry in entries})
     for entry in entries:
         name, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
-        if (
-            name in shared
-            or ignored.leaves_out(name)
-            or any(_excludes(pattern, name, is_folder) for pattern in exclude)
-        ):
+        if name in shared or any(excludes(pattern, name, is_folder) for pattern in exclude):
             continue
-        if is_folder and not any(os.path.exists(f"{entry.path}/{sign}") for sign in _ENVIRONMENT_SIGNS):
+        if is_folder and any(os.path.exists(f"{entry.path}/{sign}") for sign in _ENVIRONMENT_SIGNS):
+            continue
+        if ignored.leaves_out(name):
+            ignored.left_out.append(name + "/" * is_folder)
+        elif is_folder:
             yield name, entry.stat()
             yield from _walk(root, f"{name}/", exclude, shared, ignored)
         elif entry.is_symlink() or entry.is_file():
             yield name, entry.stat(follow_symlinks=False)
-
-
-def _excludes(pattern: str, name: str, is_folder: bool) -> bool:
-    """As in .gitignore: a pattern with a slash starts at the top, and one that ends in a slash means folders."""
-    if pattern.endswith("/") and not is_folder:
-        return False
-    pattern = pattern.rstrip("/")
-    if "/" not in pattern:
-        return fnmatchcase(name.rpartition("/")[2], pattern)
-    return _matches(pattern.removeprefix("./").lstrip("/").split("/"), name.split("/"))
-
-
-def _matches(globs: Sequence[str], parts: Sequence[str]) -> bool:
-    """Only ``**`` crosses folders. At the end it stands for what is in a folder, not for the folder."""
-    if not globs or not parts:
-        return not globs and not parts
-    if globs[0] == "**":
-        return len(globs) == 1 or _matches(globs[1:], parts) or _matches(globs, parts[1:])
-    return fnmatchcase(parts[0], globs[0]) and _matches(globs[1:], parts[1:])
 
 
 def _within_limits(

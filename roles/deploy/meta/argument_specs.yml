@@ -35,12 +35,19 @@ argument_specs:
         description: 'Names the job on its hosts. The playbooks skip a host without one. Takes: name.'
         type: str
         required: true
+      job_project:
+        description: 'Says whose job it is. A play refuses to stop or replace a live run that was started
+          with another value. C(dfops init) writes a random one. A run or a play that has none is not
+          checked. Takes: name.'
+        type: str
       job_state_dir:
         description: 'The working folder, releases, output and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
-          a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
-          it: C(~/dflash-ops).'
+          a stop or pivot fails and names the settings that reach the running job. C(auto), which C(dfops
+          init) writes, is the default folder, except on a rented pod with a volume at C(/workspace).
+          There it is C(/workspace/dflash-ops), unless the job has state in the default folder already.
+          Takes: host path. Without it: C(~/dflash-ops).'
         type: str
       job_gpus:
         description: 'The job''s GPUs, by index or UUID as C(nvidia-smi) shows them: C(0), C(5,6,7), C(5-7)
@@ -55,6 +62,12 @@ argument_specs:
           Set it if a wrapper or C(source venv/bin/activate) chooses the interpreter. Takes: host path.
           Without it: C(python3) on the job''s C(PATH).'
         type: str
+      job_login_env:
+        description: 'Give the job the environment of a login at a terminal, with all that C(.profile)
+          and C(.bashrc) set. The user''s shell is asked for it before each check and start. C(launch_env),
+          C(job_gpus) and C(job_python) come on top. Takes: boolean. Without it: C(false).'
+        type: raw
+        default: false
       job_address:
         description: 'The address at which the job''s other hosts reach this one. Every run gets that
           of the first host as C(DFLASH_FIRST_ADDR). Takes: text. Without it: C(ansible_host), or a container''s
@@ -144,7 +157,8 @@ argument_specs:
           bench serve). C(gunicorn) also matches a title that begins C(gunicorn:). Descendants go with
           a match, but a managed job never matches. Entries that would match unrelated work, such as C(*.py),
           C(python) or C(bash), are refused. If inventory hosts share a machine, give each a path that
-          matches only its own job. Takes: list.'
+          matches only its own job. A match that holds only GPUs outside C(job_gpus) is spared. Takes:
+          list.'
         type: list
         elements: str
       stop_regexes:
@@ -203,8 +217,9 @@ argument_specs:
           host path. Without it: C(/dev/shm).'
         type: str
       stop_gpu_max_used_mib:
-        description: 'The memory in MiB that may stay in use on a free GPU, for a display or an MPS server.
-          Takes: number. Without it: C(512).'
+        description: 'The memory in MiB that may stay in use on a free GPU, for a display or another small
+          process. A process counts within it only if it was there before the check, and is no managed
+          job. Takes: number. Without it: C(512).'
         type: raw
         default: 512
       stop_gpu_timeout:
@@ -268,10 +283,11 @@ argument_specs:
           reads C(1.10) as 1.1, C(010) as 8 and C(12:30) as 750. Takes: name.'
         type: str
       launch_ready_log:
-        description: 'The run is ready once its own log matches. All checks that are set must hold. A
-          run that exits with status 0 counts as ready if its checks held first, or if it has none. If
-          no pivot saw the run ready, C(status) searches the first 16 MiB and the last 1 MiB of each host''s
-          own log. Takes: regex.'
+        description: 'The run is ready once its own log matches, outside a traceback. All checks that
+          are set must hold. A run that exits with status 0 counts as ready if its checks held first,
+          or if it has none. If no pivot saw the run ready, C(status) searches the first 16 MiB and the
+          last 1 MiB of each host''s own log. Takes: regex. Without it: the first step or metric, if no
+          other check is set.'
         type: str
       launch_ready_log_on:
         description: 'With C(any), one host''s match of C(launch_ready_log) counts for its wave, as when
@@ -291,8 +307,8 @@ argument_specs:
         type: raw
         default: 600
       launch_settle:
-        description: 'How long the run must stay up once its ready checks hold. Takes: seconds. Without
-          it: C(0), or C(5) with no ready check.'
+        description: 'How long the run must stay up once its ready checks hold. Set alone, it is the only
+          check. Takes: seconds. Without it: C(0), or C(1) with no ready check.'
         type: raw
       launch_time_limit:
         description: 'How long the run may go on once it is ready. It is then stopped, and counts as finished.

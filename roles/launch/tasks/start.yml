@@ -5,6 +5,7 @@
   dflash.ops.job_start:
     name: "{{ __order.name | default(__job.job_name) | string }}"
     state_dir: "{{ __job.job_state_dir | string }}"
+    project: "{{ __job.job_project | string }}"
     run: "{{ __job.run }}"
     command: "{{ __job.launch_command }}"
     args: "{{ __job.launch_args }}"
@@ -14,6 +15,7 @@
     chdir: "{{ __job.launch_chdir | string }}"
     label: "{{ __job.launch_label | string }}"
     python: "{{ __job.job_python | string }}"
+    login_env: "{{ __job.job_login_env }}"
     gpus: "{{ __job.job_gpus }}"
     ranks: "{{ __job.ranks }}"
     ready_log: "{{ __job.launch_ready_log | string }}"

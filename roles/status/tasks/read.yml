@@ -3,7 +3,9 @@
   dflash.ops.job_info:
     name: "{{ __job.job_name | string }}"
     state_dir: "{{ __job.job_state_dir | string }}"
+    project: "{{ __job.job_project | string }}"
     status: true
+    all: "{{ __job.status_all }}"
     runs: 0
     metrics: "{{ __job.job_metrics }}"
     step: "{{ __job.job_step | string }}"

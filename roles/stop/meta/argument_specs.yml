@@ -15,12 +15,19 @@ argument_specs:
         description: 'Names the job on its hosts. The playbooks skip a host without one. Takes: name.'
         type: str
         required: true
+      job_project:
+        description: 'Says whose job it is. A play refuses to stop or replace a live run that was started
+          with another value. C(dfops init) writes a random one. A run or a play that has none is not
+          checked. Takes: name.'
+        type: str
       job_state_dir:
         description: 'The working folder, releases, output and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
-          a stop or pivot fails and names the settings that reach the running job. Takes: host path. Without
-          it: C(~/dflash-ops).'
+          a stop or pivot fails and names the settings that reach the running job. C(auto), which C(dfops
+          init) writes, is the default folder, except on a rented pod with a volume at C(/workspace).
+          There it is C(/workspace/dflash-ops), unless the job has state in the default folder already.
+          Takes: host path. Without it: C(~/dflash-ops).'
         type: str
       job_gpus:
         description: 'The job''s GPUs, by index or UUID as C(nvidia-smi) shows them: C(0), C(5,6,7), C(5-7)
@@ -45,7 +52,8 @@ argument_specs:
           bench serve). C(gunicorn) also matches a title that begins C(gunicorn:). Descendants go with
           a match, but a managed job never matches. Entries that would match unrelated work, such as C(*.py),
           C(python) or C(bash), are refused. If inventory hosts share a machine, give each a path that
-          matches only its own job. Takes: list.'
+          matches only its own job. A match that holds only GPUs outside C(job_gpus) is spared. Takes:
+          list.'
         type: list
         elements: str
       stop_regexes:
@@ -104,8 +112,9 @@ argument_specs:
           host path. Without it: C(/dev/shm).'
         type: str
       stop_gpu_max_used_mib:
-        description: 'The memory in MiB that may stay in use on a free GPU, for a display or an MPS server.
-          Takes: number. Without it: C(512).'
+        description: 'The memory in MiB that may stay in use on a free GPU, for a display or another small
+          process. A process counts within it only if it was there before the check, and is no managed
+          job. Takes: number. Without it: C(512).'
         type: raw
         default: 512
       stop_gpu_timeout:

@@ -3,10 +3,13 @@
   dflash.ops.process_kill: &options
     name: "{{ __job.job_name | string }}"
     state_dir: "{{ __job.job_state_dir | string }}"
+    project: "{{ __job.job_project | string }}"
     jobs: "{{ __order.jobs | default(__job.stop_jobs) }}"
     programs: "{{ __order.programs | default(__job.stop_programs) }}"
     regexes: "{{ __order.regexes | default(__job.stop_regexes) }}"
     users: "{{ __job.stop_users }}"
+    gpus: "{{ __job.job_gpus }}"
+    nvidia_smi: "{{ __job.job_nvidia_smi | string }}"
     signal: "{{ __job.stop_signal }}"
     grace: "{{ __job.stop_grace }}"
     timeout: "{{ __job.stop_timeout }}"

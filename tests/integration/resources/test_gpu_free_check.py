@@ -145,6 +145,14 @@ def test_a_display_and_an_mps_server_fit_in_the_allowance(gpus):
     assert "busy, with 330 MiB in use: no holder" in failure(0, max_used_mib=100)[0]
 
 
+def test_a_small_process_fits_in_it_unless_it_is_a_job_or_has_only_just_come(gpus, spawn, managed):
+    spawn("import hold; hold.hold(176)", {"CUDA_VISIBLE_DEVICES": "0"})
+    spawn("import hold; hold.hold(176)", {"CUDA_VISIBLE_DEVICES": "1", **managed()})
+    assert _gpus.wait_free(0, timeout=0)["done"]
+    for gpu, options in ((0, {"max_used_mib": 100}), (0, {"already_waited": 3600}), (1, {})):
+        assert "holds 176 MiB" in failure(gpu, **options)[0]
+
+
 @pytest.mark.parametrize("word", ["[N/A]", "[Insufficient Permissions]"])
 def test_unreadable_memory_is_unknown_unless_processes_decide(gpus, hold, word):
     (gpus / "faults/unreadable").write_text(word)

@@ -79,3 +79,34 @@ def test_a_supervisor_that_lingers_is_killed_and_what_held_it_is_spared(yard):
     assert yard.stop(jobs=["dflash"])["signal"] == "TERM"
     assert supervisor.poll() == -signal.SIGKILL
     assert yard.living() == {nested}
+
+
+DAEMON = """
+def end():
+    note(f"{name} was told")
+    time.sleep(0.3)
+    if name == "gcs_server" or not os.path.exists("gcs_server was told"):
+        os._exit(0)
+
+name = sys.argv[1]
+with open("/proc/self/comm", "w") as file:
+    file.write(name)
+on(signal.SIGTERM, end); ready(); idle()
+"""
+
+
+def test_rays_daemons_outlast_the_driver_and_end_in_their_order(yard):
+    daemon = "ray/core/src/ray/daemon.py"
+    (yard.folder / daemon).parent.mkdir(parents=True)
+    yard.script(daemon, DAEMON)
+    yard.launch(f"(python {daemon} gcs_server & python {daemon} raylet &) && python saver.py")
+    driver, _server, _node = map(yard.pid, ("ready", "gcs_server", "raylet"))
+
+    begun = yard.stop(jobs=["dflash"], wait=0)
+    yard.read("saving")
+    assert not yard.has("raylet was told")
+    yard.touch("go")
+    stopped = yard.stop(jobs=["dflash"], resume=begun["resume"])["stopped"]
+
+    assert [each["pid"] for each in stopped if each["main"]] == [driver]
+    assert {each["signal"] for each in stopped} == {"TERM"}

@@ -27,6 +27,18 @@ def test_a_wrapper_that_restarts_the_job_fails_the_stop(yard, loop):
     assert not yard.living()
 
 
+@pytest.mark.parametrize(("pause", "said"), [("0.1", "started again"), ("10m", "sleep for 600 s")])
+def test_a_loop_at_a_prompt_fails_the_stop(yard, pause, said):
+    yard.script("typed", f"while true; do python train.py; sleep {pause}; done")
+    shell = yard.start("exec bash --norc -i < typed")
+    yard.pid()
+
+    with pytest.raises(OpsError, match=f"{said}.*End the loop") as error:
+        yard.stop("train.py")
+
+    assert f"pid {shell.pid} (bash --norc -i)" in str(error.value)
+
+
 def test_a_restart_between_two_calls_fails_the_second(yard):
     yard.script("twice.sh", "python train.py; python train.py again; true")
     yard.start("bash twice.sh")

@@ -134,13 +134,38 @@ def test_init_writes_names_as_text(dfops, tmp_path):
         "__1-3": {"ansible_host": "::1", "ansible_port": 3},
     }
     expected = {
-        "job_name": "my-1-job",
+        "job_name": f"{tmp_path.name}-my-1-job",
         "deploy_gitignore": True,
-        "launch_command": "python3 'my [1] job.py'",
-        "launch_args": ["1.10", "a, b"],
-        "stop_programs": ["my [[]1] job.py"],
+        "launch_command": ["python3", "my [1] job.py", "1.10", "a, b"],
     }
     assert expected.items() <= written["vars"].items()
+    assert not {"stop_programs", "launch_args"} & set(written["vars"])
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "command"),
+    [
+        ("train.py -- --model x", "train", "python3 train.py --model x"),
+        ("train.py -- config.py", "train", "python3 train.py config.py"),
+        ("-- uv run python -m lm.fit", "fit", "uv run python -m lm.fit"),
+        ("-- A=1 trl sft", "trl", "A=1 trl sft"),
+        ("-- A=1 trl 'a b'", "trl", ["env", "A=1", "trl", "a b"]),
+        ("-- 'ray start --head && python train.py'", "train", "ray start --head && python train.py"),
+    ],
+)
+def test_init_takes_a_script_or_a_command(dfops, tmp_path, words, name, command):
+    assert dfops("init", "gpu-1", *shlex.split(words)).returncode == 0
+
+    written = yaml.safe_load((tmp_path / "dfops.yml").read_text())["all"]
+
+    assert list(written["hosts"]) == ["gpu-1"] and written["vars"]["job_project"]
+    assert (written["vars"]["job_name"], written["vars"]["launch_command"]) == (f"{tmp_path.name}-{name}", command)
+
+
+def test_env_stays_off_ansibles_command_line(dfops):
+    call = dfops("pivot", "-i", "a,", "--env", "KEY=hush", "--print").stdout
+    environment, _program, words = call.partition("ansible-playbook ")
+    assert "hush" in environment and "hush" not in words
 
 
 def test_what_init_suggests_can_be_uncommented(dfops, tmp_path):
@@ -159,6 +184,8 @@ def test_what_init_suggests_can_be_uncommented(dfops, tmp_path):
     ("words", "said"),
     [
         (["train.py", "gpu-1"], "hosts first"),
+        (["train.py"], "hosts first"),
+        (["gpu-1", "typo.py", "--", "x"], "no file"),
         (["gpu 1", "train.py"], "is no host"),
         (["gpu-1:70000", "train.py"], "is no host"),
         (["gpu-1", "gpu-1", "train.py"], "named twice"),

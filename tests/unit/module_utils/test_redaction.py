@@ -103,3 +103,34 @@ def test_the_forms_of_an_environment_are_worked_out_once_and_only_on_use():
     assert _redaction._finder.cache_info().misses == 0
     assert {redact(TOKEN) for redact in redactors} == {"<KEY>"}
     assert _redaction._finder.cache_info().misses == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "serve --api-key {} --port 1",
+            "--hf_token={}",
+            "--hub_token {}",
+            "export WANDB_API_KEY={}",
+            "db.password={}",
+        ),
+        *('MY_KEY="{}"', "password: {}", '{{"api_key": "{}"}}', "os.environ['HF_TOKEN'] = '{}'", "login(token='{}')"),
+        *("['--api-key', '{}']", "--use_token --secret {}", "AWS_SECRET_ACCESS_KEY={}", "the token api_key={}"),
+    ],
+)
+def test_a_value_is_hidden_by_its_name(text):
+    assert Redactor({})(text.format("sk-0a1b2c")) == text.format("<hidden>")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("--max_tokens 51200", "--max-token 4096", "--tokenizer gpt2", "eos_token='</s>'", "--pad_token [PAD]"),
+        *("sorted(key=lambda x: x)", "token = tokenizer(text)", "api_key=args.api_key", "API_KEY=$SECRET_VALUE"),
+        *("api_key: Optional[str]", "token=None", "the token budget", "ms/token: 12.55", "time per token: 12.5ms"),
+        *("Unexpected token: foobar", "KeyError: 'loss'", "--metric_key loss", "s/token=0.25s"),
+    ],
+)
+def test_what_only_resembles_a_secret_stays(text):
+    assert Redactor({})(text) == text

@@ -90,3 +90,11 @@ def test_without_git_only_the_option_fails(src, monkeypatch):
     assert shipped(src, False) == KEPT | IGNORED
     with pytest.raises(OpsError, match="deploy_gitignore: cannot run git"):
         scan(src, True)
+
+
+@pytest.mark.parametrize(
+    "glob", ["a[^0-9]", "a[!0-9]", r"a\*", r"\!a", "a[[:digit:]x]", r"a[\]-]", "a[]1]", "a?", "a[z-a]"]
+)
+def test_deploy_exclude_agrees_with_git(tmp_path, glob):
+    write(tmp_path, {**dict.fromkeys(["a1", "ax", "az", "a*", "a^", "a]", "a-", "!a", "b"], ""), ".gitignore": glob})
+    assert set(scan(tmp_path, False, [glob]).tree) == shipped(tmp_path)
