@@ -17,8 +17,8 @@ minor_changes:
   - With ``status_all``, or ``dfops status --all``, status lists every live job and the other holders of GPUs.
   - With ``job_login_env``, the job gets the environment of a login at a terminal.
   - With ``job_state_dir`` set to ``auto``, as ``dfops init`` does, a rented pod keeps its state on its volume.
-  - The arguments of ``dfops init`` go into ``launch_command``, so that those of a pivot add to them. The summary shows a
-    command that has changed.
+  - The arguments of ``dfops init`` go into ``launch_command``, so that those of a pivot add to them. The summary shows
+    a command that has changed.
   - The first deploy names what git's rules leave out, and so does a crash that names such a file.
   - A small process that was on a GPU before counts within ``stop_gpu_max_used_mib``.
   - Errors name the remedy for a new host key, a proxy that needs a terminal, and a broken Python.

@@ -9,7 +9,7 @@ short_description: Wait until NVIDIA GPUs are free, or name what holds them
 version_added: 1.0.0
 author: [The dflash.ops maintainers]
 description:
-  - Waits until each GPU has no compute process and at most O(max_used_mib) of its memory in use.
+  - Waits until each GPU has at most O(max_used_mib) of its memory in use, and none by a managed job or a new process.
   - A GPU is V(free), V(busy) or V(unknown), and only V(free) passes. A figure that C(nvidia-smi) cannot give is never
     read as 0.
   - The failure names each holder. Where the pid that C(nvidia-smi) lists is dead or hidden, it names the processes that

@@ -247,6 +247,15 @@ status:
       description: Up to 50 topmost processes that match O(programs) or O(regexes), as C(pid), C(user) and C(command).
       type: list
       elements: dict
+    all_jobs:
+      description: With O(all), every live job on the machine, with C(job), C(run), C(label), C(user), C(started_by),
+        C(project), C(gpus), C(seconds), C(step) and C(total).
+      type: list
+      elements: dict
+    other_holders:
+      description: With O(all), what else holds a GPU, as C(gpu), C(used_mib), C(pid), C(user) and C(command).
+      type: list
+      elements: dict
     gpus:
       description: Each GPU's C(index), C(uuid), C(name), C(used_mib), C(total_mib) and C(utilization). Null, with a
         warning, if they cannot be read.

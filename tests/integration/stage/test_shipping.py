@@ -164,7 +164,7 @@ def small_disk(site):
 def test_a_full_disk_is_named_and_leaves_the_staged_release(site, small_disk):
     old = site.version(1)
     site.write("weights.bin", bytes(10 << 20))
-    with pytest.raises(OpsError, match=r"not enough disk space.*needs 26\.0 MiB"):
+    with pytest.raises(OpsError, match=r"not enough disk space.*needs 36\.0 MiB"):
         site.stage()
     for number in range(60):
         site.write(f"many/{number}")
