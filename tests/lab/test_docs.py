@@ -37,7 +37,12 @@ def test_the_first_inventories_and_the_snippets(lab):
 
     (lab.home / "code/train.py").rename(lab.home / "code/train_dflash_pipeline.py")
     snippets = yaml.safe_load(
-        "".join(blocks("docs/releases.md") + blocks("docs/history.md") + blocks("docs/going-back.md"))
+        "".join(
+            blocks("docs/releases.md")
+            + blocks("docs/files.md")
+            + blocks("docs/history.md")
+            + blocks("docs/going-back.md")
+        )
     )
     variables = {**snippets, "deploy_src": "~/code", "launch_command": "python3 ~/train_dflash_pipeline.py"}
     assert lab.play("pivot", inventory, variables, args=addresses).rc == 0

@@ -37,7 +37,7 @@ _JOB = [
     Setting(
         "job_state_dir",
         form.HOST_PATH,
-        "The working folder, releases, output and logs are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
+        "Code, output and logs are in `<job_state_dir>/<job_name>/<inventory_hostname>/`.",
         default="~/dflash-ops",
         more="Inventory hosts may therefore share a machine or a home folder. A job is identified by its name, "
         "inventory host, `job_state_dir` and user. If you change one of the last three while it runs, a stop or "

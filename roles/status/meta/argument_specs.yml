@@ -21,7 +21,7 @@ argument_specs:
           checked. Takes: name.'
         type: str
       job_state_dir:
-        description: 'The working folder, releases, output and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
+        description: 'Code, output and logs are in C(<job_state_dir>/<job_name>/<inventory_hostname>/).
           Inventory hosts may therefore share a machine or a home folder. A job is identified by its name,
           inventory host, C(job_state_dir) and user. If you change one of the last three while it runs,
           a stop or pivot fails and names the settings that reach the running job. C(auto), which C(dfops
