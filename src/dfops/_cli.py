@@ -82,11 +82,14 @@ def dfops() -> None:
 
 
 @dfops.command(cls=_JobCommand, short_help="Write a dfops.yml for the code in this folder.")
-@click.argument("hosts", metavar="[USER@]HOST[:PORT]...", nargs=-1, required=True)
+@click.argument("hosts", metavar="[USER@]HOST[:PORT]...", nargs=-1)
 @click.argument("script", type=click.Path())
 @click.pass_context
 def init(context: click.Context, hosts: tuple[str, ...], script: str) -> None:
-    """Write a dfops.yml that ships this folder to the hosts and runs SCRIPT there. It never overwrites one."""
+    """Write a dfops.yml that ships this folder to the hosts and runs SCRIPT there. It never overwrites one.
+
+    In place of a script, give a whole command after --, as in: dfops init gpu-1 -- uv run python -m lm.train
+    """
     _project.create(hosts, script, context.meta.get(_JOB_ARGUMENTS, ()))
     click.echo(f"Wrote {_project.NAME}. Read it, then: dfops pivot")
 
@@ -133,9 +136,11 @@ def _build(name: str, verb: Verb, values: dict[str, Any], may_prompt: bool) -> _
         variables["launch_args"] = arguments
     where = _hosts.one(given[HOST], values) if HOST in given else _hosts.of_the_job(values)
     variables.update(where.variables)
+    env_words, job_env = _environment.carrying(variables.pop("launch_env_extra", {}))
+    passed += env_words
     words = [_call.ansible_playbook(), f"dflash.ops.{name}", *where.words, *passed, *_call.variables(variables)]
     added = _environment.additions(where.folder, not values["verbose"], may_prompt, bool(values["inventory"]))
-    return _call.Call(where.folder, added, words)
+    return _call.Call(where.folder, {**added, **job_env}, words)
 
 
 def _add_verbs() -> None:

@@ -49,7 +49,7 @@ def test_the_user_wins_and_nothing_comes_back(lab, step, playbook):
     elif step == "start":
         wait_for(lambda: len(fleet.positions("v2", "start")) == 2, "the second attempt")
     guard = json.loads(host.run(f"cat $(ls {state_of(host)}/runs/*/run.json | tail -1)").stdout)["guard_pid"]
-    play = fleet.start(playbook, version="v3")
+    play = fleet.start(playbook, version="v3", pivot_force=step == "gpus")
     wait_for(lambda: guard not in host.pids("guard.zip"), "the guard's end", timeout=180)
     for hold in holds:
         hold.unlink()

@@ -4,14 +4,14 @@
 
 from __future__ import annotations
 
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, Iterator, Sequence
 
 from .._base._errors import OpsError
 from .._base._guard_settings import GuardSettings
 from .._base._results import BY_GUARD, FOR_RESTART
 from .._base._text import some
-from .._gpu._nvidia_smi import NvidiaSmi
+from .._gpu import _gpu_strays
 from .._process import _killing, _matching, _signals
 from .._process._processes import Process, Table
 from .._process._progress import started
@@ -105,24 +105,12 @@ def start(run: Run, settings: GuardSettings, free_since: float, cold: bool) -> R
         table = Table()
         gpus = _prove_free(run, settings._replace(gpu_timeout=0, cuda_probe=False))
         _refuse_newcomers(run, gpus, table, free_since)
-        if copies := _copies(settings, gpus, table):
+        selection = _matching.Selection(settings.programs, settings.regexes, users=settings.users)
+        selection = _gpu_strays.sparing(selection, run.spec.gpus, settings.nvidia_smi)
+        if copies := _matching.select(table, selection).targets:
             raise Taken(f"a copy has been started by hand: pid {copies[0].pid} ({copies[0].command})")
         _readiness.check_ports_free(run.spec.ready, table)
         return _supervising.start_again(run, cold)
-
-
-def _copies(settings: GuardSettings, free_gpus: Sequence[dict[str, Any]], table: Table) -> list[Process]:
-    """The topmost matches that were started by hand, but for those that compute on other GPUs than the job's."""
-    matches = _matching.select(table, _matching.Selection(settings.programs, settings.regexes, users=settings.users))
-    if not matches.targets:
-        return []
-    elsewhere: set[int] = set()
-    with suppress(OpsError):  # A host with no GPUs has no nvidia-smi.
-        ours = {gpu["uuid"] for gpu in free_gpus}
-        pids = {app.pid for app in NvidiaSmi(None, settings.nvidia_smi).gpus_and_apps()[1] if app.uuid not in ours}
-        holders = [process for process in matches.targets if process.pid in pids]
-        elsewhere = {each.pid for holder in holders for each in (holder, *table.ancestors(holder))}
-    return [each for each in matches.targets if each.stat.ppid not in matches.reasons and each.pid not in elsewhere]
 
 
 def _prove_free(run: Run, settings: GuardSettings) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from .._base._guard_settings import SWITCHES
 from .._base._names import command
 from .._base._results import LIVE
 from .._state import _guard_notes
+from .._state._run_marker import run_marker
 from .._state._runs import Run
 from .._state._spec import session_environment
 
@@ -66,10 +67,10 @@ def _start(run: Run) -> None:
 
     from . import _engine_copy
 
-    store, engine = run.store, os.path.join(run.folder, ENGINE)
+    engine = os.path.join(run.folder, ENGINE)
     if not os.path.exists(engine):
         _engine_copy.write(engine)
-    marker = _marker.Marker(store.job, store.host, run.id, store.state_dir, _marker.absolute("~"))
+    marker = run_marker(run)._replace(shm=())
     marks = {_marker.RUN_VARIABLE: marker.encode(), _marker.SUPERVISOR_VARIABLE: _marker.GUARD}
     with open(os.path.join(run.folder, _guard_notes.OWN_LOG), "wb") as log, _umask.of_the_login():
         guard = subprocess.Popen(

@@ -16,6 +16,7 @@ from .._base._errors import OpsError
 from .._base._names import of_heal
 from .._base._results import BY_HEAL, BY_USER, Namesake
 from .._base._settings import DEFAULTS
+from .._gpu import _gpu_strays
 from .._process import _build_locks, _killing, _matching, _signals
 from .._process._processes import Process, Table
 from .._process._scope import Scope
@@ -38,6 +39,7 @@ def kill(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
 def _without_notes(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """An empty ``left_by`` asks for the shared memory of what is stopped, which only the living can tell."""
     selection, policy = _killing.from_params(params)
+    selection = _gpu_strays.sparing(selection, params.get("gpus"), params.get("nvidia_smi"))
     left_by = params["left_by"]
     if left_by == {}:
         targets = _matching.select(Scope().peek(), selection).targets
@@ -86,6 +88,7 @@ class _Kill:
         self.check = check
         self.store = _store_of(params, params["name"])
         self.selection, self.policy = _killing.from_params(params)
+        self.selection = _gpu_strays.sparing(self.selection, params.get("gpus"), params.get("nvidia_smi"))
         self.scope = Scope()
         self.runs = _newest_runs(self.store, self.selection.jobs)
         self.left_by: dict[str, Any] = params["left_by"] or {}
