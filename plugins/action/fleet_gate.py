@@ -19,7 +19,7 @@ class ActionModule(Action):
             return self._begin(VERBS[options["begins"]])
         fleet = Fleet(self)
         if fleet.plan.verb.judges:
-            from ..plugin_utils._play._trial_gates import TrialGates  # Ansible compiles each import afresh.
+            from ..plugin_utils._play._trial_gates import TrialGates  # A pivot does not need it.
 
             fleet = TrialGates(self)
         elif fleet.plan.verb.unattended:

@@ -18,6 +18,6 @@ class ActionModule(Action):
             return _changing_verbs.note_failure(self, options.get("hook"))
         if part != "status" and Notes(self.board, planned=True).plan:
             return _changing_verbs.exit_of_host(self) if part == "exit" else _changing_verbs.summarise(self)
-        from ..plugin_utils._reports import _reading_verbs  # Ansible compiles each import afresh.
+        from ..plugin_utils._reports import _reading_verbs  # A pivot does not need it.
 
         return _reading_verbs.PARTS[part](self)

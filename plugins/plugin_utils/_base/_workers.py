@@ -5,10 +5,15 @@
 from __future__ import annotations
 
 import gc
+import os
+from contextlib import suppress
+from pathlib import Path
 
 from ansible.plugins.loader import action_loader, filter_loader, lookup_loader
 
 from ...module_utils._base import _options
+
+_TIMER_SLACK = Path("/proc/self/timerslack_ns")
 
 
 def prepare() -> None:
@@ -21,3 +26,15 @@ def prepare() -> None:
         _options.spec(module)
     gc.freeze()
     gc.set_threshold(20_000)
+    _spin_slowly()
+
+
+def _spin_slowly() -> None:
+    """While all workers are busy, the main process looks for a free one every 0.1 ms, which takes their CPU.
+
+    With this slack, Linux lets each of its sleeps last up to 1 ms longer. Workers and jobs keep the usual slack.
+    """
+    with suppress(OSError):
+        usual = _TIMER_SLACK.read_text()
+        _TIMER_SLACK.write_text("1000000")
+        os.register_at_fork(after_in_child=lambda: _TIMER_SLACK.write_text(usual))

@@ -47,7 +47,7 @@ def refuse(action: Action, playbook: str, error: OpsError) -> None:
 
 def _claim(action: Action, playbook: str, path: str) -> None:
     from ...module_utils._state._tree import digest
-    from .._base._summary_file import SummaryFile  # Most plays write none, and Ansible compiles each import afresh.
+    from .._base._summary_file import SummaryFile  # Most plays write none.
 
     def begin() -> SummaryFile:
         file = SummaryFile(path, playbook, action.check_mode, time.time())

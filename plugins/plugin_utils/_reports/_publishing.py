@@ -15,7 +15,7 @@ from ._report import Report, as_data, bounded, long_text, short_text
 
 
 def named(file: str) -> Any:
-    """The file that a verb names. It is imported only now, since Ansible compiles each import afresh."""
+    """The file that a verb names. It is imported only now, since a play needs only one."""
     return importlib.import_module(f".{file}", __package__)
 
 

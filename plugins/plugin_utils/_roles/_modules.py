@@ -23,7 +23,7 @@ Step = Callable[["HostTask", Mapping[str, Any]], Dict[str, Any]]
 
 
 def _on_use(file: str, function: str) -> Step:
-    """For what no pivot needs, since Ansible compiles what a play imports afresh each time."""
+    """For what no pivot needs, and so should not wait for."""
     return lambda task, options: dict(
         getattr(importlib.import_module(f".{file}", __package__), function)(task, options)
     )

@@ -73,7 +73,7 @@ def _with_metrics(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def fetch(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """log_fetch, for the run that ``read`` found."""
-    from . import _log_copy  # Only this task needs it, and Ansible compiles what a play imports afresh each time.
+    from . import _log_copy  # Only this task needs it.
 
     with amending(task.action) as reading:
         for run in reading.get("runs", ()):
