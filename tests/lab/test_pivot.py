@@ -11,7 +11,8 @@ from lab.fleet import Fleet, row, state_of
 
 
 def files_of(host):
-    return host.run("find . /dev/shm -not -name '*.log' -not -path './.ansible*' -type f -printf '%p %s %T@\\n'").stdout
+    changing = "-name '*.log' -o -name clock -o -path './.ansible*'"
+    return host.run(f"find . /dev/shm {changing} -o -type f -printf '%p %s %T@\\n'").stdout
 
 
 def test_eight_hand_started_jobs_are_replaced_in_order(lab):
