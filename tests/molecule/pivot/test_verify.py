@@ -2,7 +2,7 @@ from molecule_checks import alive, running, shared_memory
 
 
 def test_the_new_code_runs(host):
-    assert "/releases/" in running(host, "train")["file"]
+    assert running(host, "train")["file"].endswith("/work/train.py")
 
 
 def test_only_the_old_job_and_its_shard_are_gone(host):
