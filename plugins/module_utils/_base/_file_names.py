@@ -12,11 +12,11 @@ import os
 
 def on_disk(name: str) -> str:
     """The name as this Python must spell it to reach those bytes."""
-    return os.fsdecode(name.encode(errors="surrogateescape"))
+    return name if name.isascii() else os.fsdecode(name.encode(errors="surrogateescape"))
 
 
 def from_disk(name: str) -> str:
-    return os.fsencode(name).decode(errors="surrogateescape")
+    return name if name.isascii() else os.fsencode(name).decode(errors="surrogateescape")
 
 
 def for_any_python(name: str) -> str:

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The one real folder in which a job runs, so that its caches hit. Callers that change it hold the store's lock.
 
-``code.json`` lists the code in it: each path with its entry in the release's tree, and its stamp in this folder.
+``code.json`` lists the code in it: each path with its entry in the release's tree, and its size, time and mode here.
 Anything else there belongs to the newest run. While the code is switched, ``switch.json`` lists the paths that are
 being touched, so that what a cut leaves of them is never taken for a run's output.
 """
@@ -13,7 +13,7 @@ import math
 import os
 import stat
 from contextlib import suppress
-from typing import Any, Iterator
+from typing import Iterator
 
 from .._base._file_names import from_disk, locate, on_disk
 from .._state._links import unused_name
@@ -22,6 +22,7 @@ from .._state._store import WORK, Store, write_record
 from . import _copying, _listing
 
 _CODE, _SWITCH = "code.json", "switch.json"
+_FOLDER = "folder"
 
 
 def stays(path: str) -> bool:
@@ -47,7 +48,7 @@ class Work:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.folder = store.path(WORK)
-        self._code: dict[str, list[Any]] = (store.read(_CODE, {"code": dict}) or {}).get("code", {})
+        self._code: dict[str, str] = (store.read(_CODE, {"code": dict}) or {}).get("code", {})
         self._touched = set((store.read(_SWITCH, {"paths": list}) or {}).get("paths", ()))
         self._intact: dict[str, str] = {}
         self.output = sorted(self._look(""))
@@ -55,20 +56,19 @@ class Work:
 
     @property
     def edited(self) -> list[str]:
-        return [path for path in self.output if self._code.get(path, [""])[0].startswith("f:")]
+        return [path for path in self.output if self._code.get(path, "").startswith("f:")]
 
     def _look(self, prefix: str) -> Iterator[str]:
-        with suppress(FileNotFoundError):
-            for entry in list(os.scandir(locate(self.folder, prefix))):
-                path = prefix + (entry.name if entry.name.isascii() else from_disk(entry.name))
-                known = self._code.get(path)
-                if path not in self._touched and not (known and known[1] == stamp(entry.path)):
-                    yield from () if stays(entry.path) else [path]
+        for name, mark in _marks_in(locate(self.folder, prefix)):
+            path = prefix + name
+            entry, _bar, known = self._code.get(path, "").rpartition("|")
+            if path not in self._touched:
+                if known != mark:
+                    yield from () if stays(locate(self.folder, path)) else [path]
                     continue
-                if known and path not in self._touched:
-                    self._intact[path] = known[0]
-                if entry.is_dir(follow_symlinks=False):
-                    yield from self._look(f"{path}/")
+                self._intact[path] = entry
+            if mark == _FOLDER:
+                yield from self._look(f"{path}/")
 
     def put_away(self, target: str) -> None:
         for path in self.output:
@@ -78,8 +78,8 @@ class Work:
     def switch_to(self, release: Release) -> None:
         """After ``put_away``. Only what differs is touched, and gets a new time, since builds go by that."""
         wanted = {**_built(release), **release.tree}
-        known = wanted.keys() | self._code.keys()
-        differing = sorted({path for path in known if self._intact.get(path, "") != wanted.get(path)} | self._touched)
+        changed = (path for path, entry in wanted.items() if self._intact.get(path) != entry)
+        differing = sorted({*changed, *(self._code.keys() - wanted.keys()), *self._touched})
         os.makedirs(self.folder, exist_ok=True)
         if not differing:
             return
@@ -91,7 +91,8 @@ class Work:
             source, target = locate(release.folder, path), locate(self.folder, path)
             _place(source, target, wanted[path])
             is_as_shipped = path not in release.tree or release.record["stamps"].get(path) == stamp(source)
-            self._code[path] = [wanted[path] if is_as_shipped else "f:edited", stamp(target)]
+            if os.path.lexists(target):
+                self._code[path] = f"{wanted[path] if is_as_shipped else 'f:edited'}|{_mark(os.lstat(target))}"
         self._drop_bytecode(differing)
         write_record(self._store.path(_CODE), {"code": self._code})
         os.unlink(self._store.path(_SWITCH))
@@ -115,6 +116,28 @@ class Work:
                 for entry in os.scandir(os.path.join(self.folder, folder, "__pycache__")):
                     if entry.name.endswith(".pyc") and os.path.join(folder, entry.name.partition(".")[0]) in modules:
                         os.unlink(entry.path)
+
+
+def _mark(found: os.stat_result) -> str:
+    return _FOLDER if stat.S_ISDIR(found.st_mode) else f"{found.st_size} {found.st_mtime_ns} {found.st_mode}"
+
+
+def _marks_in(folder: str) -> list[tuple[str, str]]:
+    """By a descriptor, since walking the whole path for each of thousands of files would keep the GPUs idle."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    except FileNotFoundError:
+        return []
+    marks = []
+    try:
+        for name in os.listdir(descriptor):
+            try:
+                marks.append((from_disk(name), _mark(os.lstat(name, dir_fd=descriptor))))
+            except FileNotFoundError:  # A live job has just removed it.
+                continue
+    finally:
+        os.close(descriptor)
+    return marks
 
 
 def _built(release: Release) -> dict[str, str]:
