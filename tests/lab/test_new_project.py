@@ -267,3 +267,39 @@ def test_gits_global_rules_and_its_globs_hold_without_a_repository(lab):
     project.run("deploy", "-e", json.dumps({"deploy_exclude": ["dfops.yml", "run[^0-9]", r"a\*"]}))
 
     assert {path.name for path in project.state().glob("releases/*/*")} == {"ab", "hold.py", "run1", "train.py"}
+
+
+RAY_DAEMON = """
+import signal, sys, time
+def end(*_):
+    print("a daemon was told")
+    sys.exit()
+with open("/proc/self/comm", "w") as file:
+    file.write(sys.argv[1])
+signal.signal(signal.SIGTERM, end)
+print("a daemon is up")
+time.sleep(600)
+"""
+RAY_DRIVER = f"""
+import signal, sys, time
+def save(*_):
+    time.sleep(0.5)
+    print("saved")
+    sys.exit()
+signal.signal(signal.SIGTERM, save)
+{STEPS}"""
+
+
+@slow
+def test_only_rays_driver_hears_the_first_signal(lab):
+    """Two scripts with their names stand in for the daemons that `ray start` leaves."""
+    daemon = "ray/core/src/ray/daemon.py"
+    script = f"(python3 {daemon} gcs_server & python3 {daemon} raylet &) && python3 train.py\n"
+    project = project_of(lab, RAY_DRIVER, files={daemon: RAY_DAEMON, "run.sh": script}, init=["run.sh"])
+    project.run("pivot")
+    wait_for(lambda: project.log().count("a daemon is up") == 2)
+
+    (host,) = project.summary("stop")["hosts"].values()
+
+    assert host["signal"] == "TERM"
+    assert re.findall("saved|was told", project.log()) == ["saved", "was told", "was told"]
