@@ -19,12 +19,14 @@ from ._shelf import Shelf
 def put_back(shelf: Shelf, run: Run, start: str, resumes: bool, spared: Sequence[str]) -> list[str]:
     """Only in the folders where the run saved, and never what is at or below ``spared``. Returns notes for the user."""
     mark, state = shelf.index["left"].get(run.id), shelf.index["starts"][start]
-    if not mark or mark["state"] == state or shelf.index["put_back"] == f"{start} {run.id}":
+    if not mark or (mark["state"] == state and not mark["rivals"]) or shelf.index["put_back"] == f"{start} {run.id}":
         return []
     left, now = shelf.listing(mark["state"]), _places.listing(shelf.place)
     if left is None:
         run.store.warn(f"{shelf.place} is not as run {run.id} left it, since {shelf.path(mark['state'])} is gone")
         return []
+
+    left = _without(left, set(mark["rivals"]))
 
     def concerns_the_run(path: str) -> bool:
         if ".set-aside-" in path or any(_places.holds(each, f"{now.root}/{path}") for each in spared):
@@ -44,6 +46,18 @@ def put_back(shelf: Shelf, run: Run, start: str, resumes: bool, spared: Sequence
     notes = _exchange(shelf, run, differing, left, now, shelf.path(state))
     shelf.index["put_back"] = f"{start} {run.id}"
     return notes
+
+
+def _without(left: Listing, paths: set[str]) -> Listing:
+    files = {path: file for path, file in left.files.items() if path not in paths}
+    emptied = _parents(paths) - _parents(files)
+    return left._replace(
+        files=files, folders={path: mode for path, mode in left.folders.items() if path not in emptied}
+    )
+
+
+def _parents(paths: Collection[str]) -> set[str]:
+    return {path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"}
 
 
 def _differing(left: Listing, now: Listing) -> list[str]:
@@ -76,7 +90,7 @@ def _exchange(shelf: Shelf, run: Run, paths: list[str], left: Listing, now: List
             f"{_named(staying)} in {now.root} stays as a later run left it: it is open, another user's, or could not "
             f"be kept. The old files are in {left.root}"
         )
-    later = f". What was written later ({_named(moved)}) is now in {aside}" if moved else ""
+    later = f". What other runs wrote ({_named(moved)}) is now in {aside}" if moved else ""
     return [f"{shelf.place} is back as run {run.id} left it{later}"] if len(staying) < len(paths) else []
 
 
@@ -100,8 +114,7 @@ def _may_move(path: str, now: Listing, aside: str, open_files: Collection[str]) 
 
 def _remove_emptied(paths: list[str], root: str, staying: Collection[str]) -> None:
     """A trainer would take an empty checkpoint-900 for its newest."""
-    parents = {path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"}
-    for folder in sorted(parents.difference(staying), reverse=True):
+    for folder in sorted(_parents(paths).difference(staying), reverse=True):
         with suppress(OSError):
             os.rmdir(f"{root}/{folder}")
 

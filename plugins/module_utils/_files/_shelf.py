@@ -113,8 +113,10 @@ class Shelf:
     def add_user(self, run_id: str, label: str, files_from: str | None, started_at: float) -> None:
         """``files_from`` is the run that it goes on from."""
         left = self.index["left"]
+        is_new = not files_from and run_id not in left
         saved_in = left.pop(run_id, left.get(files_from, {})).get("saved_in", [])
-        user = self.index["users"].setdefault(run_id, {"names": [], "saved_in": saved_in, "started_at": started_at})
+        fields = {"names": [], "saved_in": saved_in, "started_at": started_at, "is_new": is_new}
+        user = self.index["users"].setdefault(run_id, fields)
         user["names"] = sorted({*user["names"], run_id, label, self._store.host})
 
     def hold(self, run_id: str, stack: ExitStack) -> int:
@@ -128,8 +130,11 @@ class Shelf:
         """The users that have ended on all their hosts left this state. ``stopped`` has just ended on ours."""
         for run_id, user in list(self.index["users"].items()):
             if self._has_ended(run_id, run_id == stopped):
-                saved_in = _save_folders(self._written_by(run_id, user["started_at"], state), user["names"])
-                self.index["left"][run_id] = {"state": state, "saved_in": sorted(saved_in.union(user["saved_in"]))}
+                written = self._written_by(run_id, user["started_at"], state)
+                saved_in = sorted(_save_folders(written, user["names"]).union(user["saved_in"]))
+                is_known = written and user["is_new"] and run_id in self.index["starts"]
+                rivals = _rivals(written, self.listing(state)) if is_known else []
+                self.index["left"][run_id] = {"state": state, "saved_in": saved_in, "rivals": rivals}
                 del self.index["users"][run_id]
                 os.unlink(self.path(f"in-use-{run_id}"))
 
@@ -162,6 +167,18 @@ class Shelf:
 
 def _versions(listing: Listing) -> dict[str, tuple[int, int]]:
     return {path: file.version for path, file in listing.files.items()}
+
+
+def _rivals(written: Collection[str], left: Listing | None) -> list[str]:
+    """An earlier run's numbered checkpoints beside this run's. A resume would take the highest for its own."""
+
+    def kind(path: str) -> str:
+        return re.sub(r"(?i)((?:ckpt|checkpoint)\D{0,8})\d+[^/]*(/.*)?$", r"\1#", path)
+
+    kinds, own = {kind(path) for path in written if kind(path) != path}, set(written)
+    own_folders = {os.path.dirname(path) for path in written if kind(os.path.dirname(path)) != os.path.dirname(path)}
+    found = (path for path in (left.files if left else ()) if path not in own and kind(path) in kinds)
+    return [path for path in found if os.path.dirname(path) not in own_folders]
 
 
 def _save_folders(paths: Iterable[str], own_names: Collection[str]) -> set[str]:

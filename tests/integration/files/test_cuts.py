@@ -67,7 +67,7 @@ def test_one_rerun_finishes_a_way_back_that_was_cut(jobs, disk, monkeypatch, kin
 
         own, shared = saves(run)
         assert job.contents(job.work) == {**code, **own}, at
-        assert job.contents(data) == {**saves("1")[1], **shared}, at
+        assert job.contents(data) == shared, at
         assert [job.saved_by(each) for each in "12"] == [saves(each)[0] for each in "12"], at
         kept = [job.contents(state) for state in job.root.glob(".ck.*/*-before-*") if state.is_dir()]
         assert saves("1")[1] in kept and {**saves("1")[1], **saves("2")[1]} in kept, at

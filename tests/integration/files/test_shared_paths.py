@@ -29,8 +29,18 @@ def test_a_rotated_save_comes_back_and_the_later_one_moves_aside(job, data):
     (note,) = job.restart("3", from_run="1")["notes"][:1]
 
     assert (os.listdir(data), job.contents(data)) == (["checkpoint-500"], {"checkpoint-500/model.pt": "1\n"})
-    assert note.endswith(f"What was written later (checkpoint-900) is now in {states(data)[-1]}")
+    assert note.endswith(f"What other runs wrote (checkpoint-900) is now in {states(data)[-1]}")
     assert job.contents(states(data)[-1]) == {"checkpoint-900/model.pt": "2\n"}
+
+
+def test_a_resume_does_not_find_an_earlier_runs_higher_checkpoint(job, data):
+    job.start("1", once(f"set -- 500 0; {ROTATE}; echo weights >ck/base.pt"))
+    job.restart("2", once(f"set -- 10 0; {ROTATE}"))
+
+    job.restart("3", from_run="2")
+    assert sorted(os.listdir(data)) == ["base.pt", "checkpoint-10"]
+    job.restart("4", from_run="1")
+    assert job.contents(data) == {"base.pt": "weights\n", "checkpoint-500/model.pt": "1\n"}
 
 
 def test_only_the_folders_where_it_saved_are_put_back(job, data):
