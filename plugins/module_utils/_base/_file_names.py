@@ -26,3 +26,8 @@ def for_any_python(name: str) -> str:
 
 def locate(folder: str, path: str) -> str:
     return f"{folder}/{on_disk(path)}"
+
+
+def holds(folder: str, path: str) -> bool:
+    """Whether the path is that folder, or lies below it. Links are not followed."""
+    return f"{path}/".startswith(folder.rstrip("/") + "/")

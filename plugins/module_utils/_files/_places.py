@@ -10,6 +10,7 @@ import shlex
 from contextlib import suppress
 from typing import Iterable
 
+from .._base._file_names import holds
 from .._base._marker import absolute
 from .._process._processes import Process
 from .._state import _releases
@@ -68,10 +69,6 @@ def listing(place: str, limit: float = _listing.MOST_ENTRIES) -> _listing.Listin
     if os.path.isdir(place):
         return _listing.read(place, None, limit)
     return _listing.read(os.path.dirname(place), [os.path.basename(place)])
-
-
-def holds(folder: str, path: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
 def _words(command: str | list[str]) -> list[str]:

@@ -8,6 +8,7 @@ import os
 from contextlib import suppress
 from typing import Collection, Sequence
 
+from .._base._file_names import holds
 from .._base._text import printable, some
 from .._process._processes import Table
 from .._state._runs import Run
@@ -29,10 +30,10 @@ def put_back(shelf: Shelf, run: Run, start: str, resumes: bool, spared: Sequence
     left = _without(left, set(mark["rivals"]))
 
     def concerns_the_run(path: str) -> bool:
-        if ".set-aside-" in path or any(_places.holds(each, f"{now.root}/{path}") for each in spared):
+        if ".set-aside-" in path or any(holds(each, f"{now.root}/{path}") for each in spared):
             return False
         if mark["saved_in"]:
-            return any(not folder or _places.holds(folder, path) for folder in mark["saved_in"])
+            return any(not folder or holds(folder, path) for folder in mark["saved_in"])
         return resumes and _saves.is_checkpoint(path)  # It has none of its own, and must not take another's.
 
     differing = list(filter(concerns_the_run, _differing(left, now)))

@@ -15,6 +15,7 @@ import time
 from typing import Any, Mapping
 
 from .._base._errors import OpsError
+from .._base._file_names import holds
 from .._base._marker import absolute
 from .._base._names import new_id
 from .._process._processes import read
@@ -75,7 +76,7 @@ def _meanings(store: Store, typed: str) -> list[str]:
     if typed.startswith(("/", "~")) or inside.partition("/")[0] in (".", "..") or not (run and run.work_folder):
         return [absolute(typed)]
     real = os.path.realpath(os.path.join(run.work_folder, inside))
-    is_shared = any(_places.holds(place, real) for place in _places.storage_of(run))
+    is_shared = any(holds(place, real) for place in _places.storage_of(run))
     return [absolute(typed), real if is_shared else inside]
 
 

@@ -17,6 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Collection, Iterable, Iterator
 
 from .._base._errors import OpsError
+from .._base._file_names import holds
 from .._base._locks import take_lock
 from .._state import _tree
 from .._state._store import KEPT, DamagedRecord, Store, read_record, write_record
@@ -33,7 +34,7 @@ _TURN_SECONDS, _EXIT_SECONDS = 3600, 0.5
 def _location(store: Store, place: str) -> str:
     """Links need the same file system, so storage elsewhere is kept beside itself, or else inside."""
     parent, name = os.path.split(place)
-    if not _places.holds(os.path.realpath(store.folder), place):
+    if not holds(os.path.realpath(store.folder), place):
         beside, inside = f"{parent}/.{name[:200]}{OURS}-{os.geteuid()}", f"{place}/{OURS}-{os.geteuid()}"
         for folder in (inside,) if os.path.ismount(place) else (beside, inside):
             if _is_ours(folder) or not (os.path.lexists(folder) or not os.access(os.path.dirname(folder), os.W_OK)):

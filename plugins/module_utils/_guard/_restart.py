@@ -18,7 +18,7 @@ from .._process._progress import started
 from .._run import _open_saves, _readiness, _supervising
 from .._run._job_kill import leavings
 from .._run._job_stop import Stop
-from .._state import _guard_notes, _runs, _same_name_runs
+from .._state import _guard_notes, _same_name_runs
 from .._state._runs import Run
 from . import _evidence
 
@@ -35,7 +35,7 @@ class Taken(OpsError):
 
 
 def require_ours(run: Run) -> None:
-    if _runs.names(run.store)[:1] != [run.name] or run.stopped_by not in (None, BY_GUARD, FOR_RESTART):
+    if not run.is_newest or run.stopped_by not in (None, BY_GUARD, FOR_RESTART):
         raise Overruled
 
 

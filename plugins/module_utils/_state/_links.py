@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Iterable, Mapping
 
 from .._base._errors import OpsError
-from .._base._file_names import on_disk
+from .._base._file_names import holds, on_disk
 from .._base._marker import absolute
 from .._process._processes import read_link
 from ._store import WORK, Store, point, update_record
@@ -29,7 +29,7 @@ def check(store: Store, links: Mapping[str, str], release_folder: str | None) ->
         leaves = inside.partition("/")[0] in ("", "..")
         if not release_folder or leaves or not os.path.exists(os.path.join(release_folder, inside)):
             raise OpsError(f"deploy_links: {path} should lead to {inside}, which is not in the release")
-        if _holds(path, store.state_dir) or _holds(store.state_dir, path):
+        if holds(path, store.state_dir) or holds(store.state_dir, path):
             raise OpsError(f"deploy_links: {path} overlaps the state folder {store.state_dir}: choose another path")
         check_spared([path], [absolute("~"), *(other for other in links if other != path)])
         if os.path.ismount(path):
@@ -41,7 +41,7 @@ def check(store: Store, links: Mapping[str, str], release_folder: str | None) ->
 def check_spared(links: Iterable[str], needed: Iterable[str]) -> None:
     """A link moves a folder in its way aside, with all that is in it."""
     for path, other in itertools.product(links, needed):
-        if _holds(path, other):
+        if holds(path, other):
             raise OpsError(f"deploy_links: {path} would displace {other}, which the job needs: link single files")
 
 
@@ -50,12 +50,12 @@ def switch(store: Store, links: Mapping[str, str], code_folder: str | None) -> N
     before = _backups(store)
     backups = {path: before.get(path) for path in links}
     for path in set(before) - set(links):
-        if _holds(os.path.dirname(store.folder), read_link(path)):
+        if holds(os.path.dirname(store.folder), read_link(path)):
             os.unlink(path)
         backup = before[path]
         if backup and os.path.lexists(backup) and not os.path.lexists(path):
             os.rename(backup, path)
-    in_the_way = [path for path in links if os.path.lexists(path) and not _holds(store.state_dir, read_link(path))]
+    in_the_way = [path for path in links if os.path.lexists(path) and not holds(store.state_dir, read_link(path))]
     # Hosts that share a home folder do this at the same moment, and a rename would overwrite the other's backup.
     displaced = {path: f"{path}.backup-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}" for path in in_the_way}
     if {**backups, **displaced} != before:
@@ -92,7 +92,3 @@ def unused_name(path: str) -> str:
 
 def _backups(store: Store) -> dict[str, str | None]:
     return dict((store.read(_NAME, {"backups": dict}) or {}).get("backups", {}))
-
-
-def _holds(folder: str, path: str) -> bool:
-    return f"{path}/".startswith(folder.rstrip("/") + "/")
