@@ -32,9 +32,9 @@ def prepare() -> None:
 def _spin_slowly() -> None:
     """While all workers are busy, the main process looks for a free one every 0.1 ms, which takes their CPU.
 
-    With this slack, Linux lets each of its sleeps last up to 1 ms longer. Workers and jobs keep the usual slack.
+    With this slack, Linux lets each of its sleeps last up to 4 ms longer. Workers and jobs keep the usual slack.
     """
     with suppress(OSError):
         usual = _TIMER_SLACK.read_text()
-        _TIMER_SLACK.write_text("1000000")
+        _TIMER_SLACK.write_text("4000000")
         os.register_at_fork(after_in_child=lambda: _TIMER_SLACK.write_text(usual))

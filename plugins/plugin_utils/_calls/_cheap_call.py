@@ -47,7 +47,8 @@ def call(execute: Execute, python: str, module: str, options: Mapping[str, Any],
 def _exchange(execute: Execute, python: str, request: Mapping[str, Any]) -> Any:
     """The login shell may print before the answer, and ssh after it."""
     stdin = _BOOTSTRAP + zlib.compress(json.dumps(request).encode(), 1)
-    code, stdout, stderr = execute(f"{python} -S -c {shlex.quote(_LOADER)}", stdin)
+    # With exec, the host does not start the `sleep 0` that Ansible appends.
+    code, stdout, stderr = execute(f"exec {python} -S -c {shlex.quote(_LOADER)}", stdin)
     _before, found, after = stdout.partition(f"\n{_MARK}")
     line, complete, _rest = after.partition("\n")
     if found and complete:
