@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 import shutil
 import time
@@ -13,17 +12,13 @@ from typing import Iterator
 
 from .._base._errors import OpsError
 from .._base._file_names import locate
-from .._base._results import ROLLBACK_DEPTH
 from .._files import _work
 from .._process._processes import Table
-from .._state import _archive, _journal, _links, _releases, _runs
+from .._state import _archive, _links, _needed_runs, _releases, _runs
 from .._state._releases import Release
-from .._state._spec import Spec
 from .._state._store import Store
 
 _ABANDONED_SECONDS = 900
-# What runs now, what a rollback goes to, and one more in case another host never saw that one become good.
-_GOOD_VARIANTS = 3
 
 
 def prune(store: Store, keep: int) -> list[str]:
@@ -37,7 +32,7 @@ def prune(store: Store, keep: int) -> list[str]:
     if not specs.keys() >= live.keys():
         return []  # A live run whose record is damaged could be using any of them.
     needed = {_releases.staged(store).get("release"), *(spec.release for spec in specs.values())}
-    needed.update(run.spec.release for run in _history(store))
+    needed.update(run.spec.release for run in _needed_runs.history(store))
     in_use = {f"{path}/" for path in (*(process.cwd for process in table), *_links.targets(store))}
     staged = _releases.staged(store).get("release")
     heir = Release.open(store, staged) if staged else None
@@ -88,18 +83,5 @@ def _promised_runs(store: Store) -> set[str]:
     promised = []
     for each in (store, *store.siblings()):
         with suppress(OpsError, OSError):
-            promised += _journal.read(each)["owed"]
-            promised += [replaced for run in _history(each) for replaced in run.record["replaced"]]
+            promised += _needed_runs.promised_by(each)
     return {run["id"] for run in promised if run["job"] == store.job}
-
-
-def _history(store: Store) -> Iterator[_runs.Run]:
-    """The newest run, and the good ones as far back as a rollback may choose."""
-    variants: list[Spec] = []
-    for index, run in enumerate(itertools.islice(_runs.newest_first(store), ROLLBACK_DEPTH)):
-        if index == 0 or run.good:
-            yield run
-        if run.good and all(run.spec.differences(other) for other in variants):
-            variants.append(run.spec)
-        if len(variants) == _GOOD_VARIANTS:
-            return

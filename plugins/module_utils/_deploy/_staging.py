@@ -207,7 +207,7 @@ def _commit(store: Store, spec: Spec, params: Mapping[str, Any], before: Mapping
     """Make this the release that the next launch uses, and prune to make up for it."""
     pruned = []
     with store.locked():
-        _releases.stage(store, spec.release, spec.links, params["origin"])
+        _releases.stage(store, spec, params["origin"])
         if spec.release != before.get("release"):
             with store.best_effort():
                 pruned = _pruning.prune(store, params["keep"])

@@ -7,16 +7,28 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from typing import Any, Mapping, NamedTuple
+from typing import Any, Mapping, NamedTuple, TypedDict
 
 from .._base._errors import OpsError
 from .._base._file_names import on_disk
 from .._base._marker import absolute
 from .._base._text import some
 
+WHOLE = "dflash-ops.whole"
+"""The file that marks an environment as completely built."""
+PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _OWN_ARGUMENTS = re.compile(r"\$\{?[@*]")
-_PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _SESSION_VARIABLES = ("SSH_", "SUDO_", "ANSIBLE_", "_ANSIBLE_", "DFLASH_OPS_", "DFLASH_RESUMED", "DFLASH_ATTEMPT")
+
+
+class Dependencies(TypedDict):
+    """What deploy_requirements asks for, and where it is built."""
+
+    file: str
+    system_packages: bool
+    digest: str
+    """Of the files that decide the packages. It is the same on every host."""
+    path: str
 
 
 class Spec(NamedTuple):
@@ -35,6 +47,11 @@ class Spec(NamedTuple):
     """The release's name: the digest of its code, and a suffix if it is a second copy."""
     links: dict[str, str] = {}  # noqa: RUF012 - never changed in place
     login_env: bool = False
+    dependencies: Dependencies | None = None
+
+    @property
+    def venv(self) -> str | None:
+        return self.dependencies["path"] if self.dependencies else None
 
     @property
     def argv(self) -> list[str]:
@@ -58,6 +75,7 @@ class Spec(NamedTuple):
         return {
             "code": (self.release or "").partition(".")[0],
             "links": self.links,
+            "dependencies": self.dependencies and self.dependencies["digest"],
             "command": [self.text, self.chdir, self.python, self.login_env],
             "environment": self.env,
             "ranks": self.ranks,
@@ -96,12 +114,23 @@ class Spec(NamedTuple):
             env["CUDA_VISIBLE_DEVICES"] = ",".join(self.gpus)
         env.update({**self.ranks, **self.env})
         if self.python:
-            env["PATH"] = os.path.dirname(self.interpreter(env)) + os.pathsep + env["PATH"]
+            env["PATH"] = os.path.dirname(self._job_python(env)) + os.pathsep + env["PATH"]
+        if self.venv:
+            env.pop("PYTHONHOME", None)
+            env.update(PATH=f"{self.venv}/bin{os.pathsep}{env['PATH']}", VIRTUAL_ENV=self.venv)
+            # `uv run` takes the environment as it is, and the project's own package finds the code.
+            env.update(UV_PROJECT_ENVIRONMENT=self.venv, UV_PYTHON=self.interpreter(env), UV_NO_SYNC="1")
+            env.update({"DFLASH_RELEASE_DIR": code_folder} if code_folder else {})
         if code_folder and os.pathsep not in code_folder:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, [*_import_roots(code_folder), env.get("PYTHONPATH")]))
         return env
 
     def interpreter(self, env: Mapping[str, str]) -> str:
+        if self.venv and not is_whole(self.venv):
+            raise OpsError(f"the job's environment {self.venv} is gone: a deploy, rollback or resume builds it again")
+        return f"{self.venv}/bin/python" if self.venv else self._job_python(env)
+
+    def _job_python(self, env: Mapping[str, str]) -> str:
         name = self.python or "python3"
         found = _which(absolute(name) if "/" in name else name, env["PATH"])
         if not found:
@@ -111,13 +140,18 @@ class Spec(NamedTuple):
         return found
 
 
+def is_whole(venv: str) -> bool:
+    """Its Python is a link, which may lead to a disk that was erased."""
+    return os.path.exists(os.path.join(venv, WHOLE)) and os.path.exists(f"{venv}/bin/python")
+
+
 def _import_roots(folder: str) -> list[str]:
     """They lead the import path, or an editable install of another checkout would stand in for the shipped code."""
 
     def has(name: str) -> bool:
         return os.path.exists(os.path.join(folder, name))
 
-    is_src_layout = has("src") and not has("src/__init__.py") and any(map(has, _PACKAGING_FILES))
+    is_src_layout = has("src") and not has("src/__init__.py") and any(map(has, PACKAGING_FILES))
     return [os.path.join(folder, "src"), folder] if is_src_layout else [folder]
 
 
