@@ -14,6 +14,8 @@ from typing import Any
 
 import click
 
+from . import _requirements
+
 NAME = "dfops.yml"
 _ADDRESS = re.compile(r"(?:(?P<user>[\w.][\w.@-]*)@)?(?P<host>\w[\w.-]*|\[[0-9a-fA-F:]+\])(?::(?P<port>\d{1,5}))?")
 _ASSIGNMENT = r"\w+="
@@ -35,7 +37,7 @@ all:
     deploy_gitignore: true
     deploy_exclude: [dfops.yml]
     # deploy_shared_paths: [data]  # folders that all runs share; otherwise each run has its own files
-
+{requirements}
     launch_command: {command}
     # launch_resume_args: --resume  # how it continues from its checkpoint, after a rollback or a crash
     # launch_ready_log: 'step=\d+'  # a line that shows it works; otherwise its first step or metric
@@ -94,6 +96,7 @@ def create(hosts: Sequence[str], last: str, arguments: Sequence[str]) -> None:
         job=_scalar(_job_name(command)),
         project=f"p{os.urandom(5).hex()}",
         command=_command(command),
+        requirements="".join(f"    {line}\n" for line in _requirements.lines(command)),
     )
     try:
         with open(NAME, "x", encoding="utf-8") as file:

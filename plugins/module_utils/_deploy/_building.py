@@ -78,7 +78,9 @@ def _fill(folder: str, tree: Tree, sources: Mapping[str | None, str], store: Sto
         os.symlink(target, locate(folder, path))
 
 
-def record(folder: str, tree: Tree, findings: Mapping[str, Any]) -> dict[str, Any]:
+def record(folder: str, tree: Tree, findings: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Without ``findings``, the code is yet to be checked."""
+    findings = findings or {"interpreter": "-", "faults": {}, "imports": {}}
     stamps = {path: stamp(locate(folder, path)) for path in tree}
     return {"tree": tree, "stamps": stamps, "holds_output": False, **findings}
 

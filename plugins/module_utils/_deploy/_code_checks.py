@@ -59,7 +59,7 @@ def interpreter_identity(spec: Spec, folder: str) -> str:
     except OpsError:
         return ""
     if first_line(path).startswith(b"#!"):  # A shim, such as pyenv's, stays the same whichever Python it picks.
-        return _ask(path, "import sys; print(sys.version)", folder, env)
+        return ask(path, "import sys; print(sys.version)", folder, env)
     return f"{os.path.realpath(path)} {os.stat(path).st_mtime_ns}"
 
 
@@ -80,7 +80,7 @@ def probe(
         paths = {name: os.fsencode(entry[name]) for name in ("release", "script")}
         request["entry"] = {**entry, **paths, "names": list(map(os.fsencode, entry["names"]))}
     program = cast(Any, _probe.__loader__).get_source(_probe.__name__) + "main()"
-    answer = _ask(python, program, folder, env, marshal.dumps(request, 2).hex())
+    answer = ask(python, program, folder, env, marshal.dumps(request, 2).hex())
     faults, missing, search_path = marshal.loads(bytes.fromhex(answer))
     places = {name: f"{path.decode(errors='replace')}, line {line}" for name, path, line in reversed(missing)}
     lacking = [printable(f"the module {name} ({place})") for name, place in sorted(places.items())]
@@ -98,7 +98,7 @@ def run_gate(command: str, folder: str, spec: Spec, timeout: float) -> None:
         raise OpsError(f"deploy_check_command exited with status {code}: {tail[-1] or 'no output'}", tail=tail)
 
 
-def _ask(python: str, program: str, folder: str, env: Mapping[str, str], feed: str = "") -> str:
+def ask(python: str, program: str, folder: str, env: Mapping[str, str], feed: str = "") -> str:
     """The last line that a program prints."""
     argv = [python, "-I", "-S", "-B", "-W", "ignore", "-c", program]
     try:

@@ -14,7 +14,7 @@ from typing import Any, Mapping
 
 from .._base._errors import OpsError
 from .._base._file_names import locate, on_disk
-from .._base._text import some
+from .._base._text import printable, some
 from .._state import _tree
 from .._state._releases import Release
 from .._state._spec import Spec
@@ -33,7 +33,7 @@ class CodeReport:
         self.spec = spec
         self._entry = _entry_point.find(spec, folder)
         self._compiler = _command_checks.with_own_interpreter(spec, folder)
-        if self._entry and not self._compiler.python:
+        if self._entry and not (self._compiler.python or spec.venv):
             self._compiler = spec._replace(python=self._entry.python)
         self._interpreter = _code_checks.interpreter_identity(self._compiler, folder)
         self.faults: dict[str, str] = {}
@@ -52,9 +52,12 @@ class CodeReport:
 
     def require_imports(self) -> None:
         if self.missing and self._entry:
+            file = self.spec.dependencies["file"] if self.spec.dependencies else ""
+            listed = printable(file.replace("uv.lock", "pyproject.toml"))
+            remedy = f"Add it to {listed}, set deploy_system_packages" if listed else "Install it, set job_python"
             raise OpsError(
-                f"the job's interpreter {self._entry.python} lacks {some(self.missing, separator='; ')}. Install it, "
-                "set job_python, or set PYTHONPATH in launch_env. If the job gets it in another way, put that import "
+                f"the job's interpreter {self._entry.python} lacks {some(self.missing, separator='; ')}. {remedy}, "
+                "or set PYTHONPATH in launch_env. If the job gets it in another way, put that import "
                 "in a try block, which is not checked"
             )
 

@@ -58,7 +58,7 @@ def leading_words(spec: Spec) -> list[str]:
 
 def with_own_interpreter(spec: Spec, release_folder: str) -> Spec:
     """Without job_python, the Python that the command begins with is the one to compile with."""
-    words = [] if spec.python else leading_words(spec)
+    words = [] if spec.python or spec.venv else leading_words(spec)
     if words and PYTHON.fullmatch(os.path.basename(words[0])):
         path = Start(spec, release_folder).which(words[0])
         if path and os.access(path, os.X_OK):

@@ -60,6 +60,8 @@ class _Reader:
         name = os.path.basename(words[0])
         if name in _PASS_THE_ENVIRONMENT_ON:
             return self.command(words[1:] if name == "env" else _after_the_tool(words))
+        if name == "uv" and len(words) > 2 and words[1] == "run" and self.start.spec.venv:
+            return self.command(["python", *words[2:]] if words[2].endswith(".py") else words[2:])
         program = self._which(words[0])
         if not program:
             return None
@@ -70,7 +72,8 @@ class _Reader:
         shebang = os.fsdecode(first_line(program))
         interpreter = shebang[2:].split() if shebang.startswith("#!") else []
         if name in _RUN_THEIR_OWN_PYTHON:
-            python = self._which(interpreter[-1]) if interpreter else None
+            is_built = os.path.dirname(program) == f"{self.start.spec.venv}/bin"
+            python = self._which("python" if is_built else interpreter[-1]) if interpreter else None
             return self._python(python, words) if python and PYTHON.fullmatch(os.path.basename(python)) else None
         if interpreter and os.path.basename(interpreter[0]) == "env":
             del interpreter[0]

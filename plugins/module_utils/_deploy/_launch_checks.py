@@ -30,11 +30,14 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         store.create()
     with ExitStack() as stack:
         release = _release(store, spec.release, check, stack) if spec.release else None
-        if release:
-            _check_code(store, release, spec, params, check)
-        # A deploy before this in check mode has staged nothing.
-        with store.best_effort() if check and not _releases.ever_staged(store) else nullcontext():
-            check_launch(store, spec, release.folder if release else None)
+        if has_environment(store, spec, release, params, check, stack):
+            if release:
+                _check_code(store, release, spec, params, check)
+            # A deploy before this in check mode has staged nothing.
+            with store.best_effort() if check and not _releases.ever_staged(store) else nullcontext():
+                check_launch(store, spec, release.folder if release else None)
+        elif not check:
+            return {"changed": False, "building": spec.venv, "hints": store.warnings}
     result = _preflight.survey_and_claim(store, spec, params, check)
     return {
         **result,
@@ -43,6 +46,17 @@ def check_host(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         "staged": _releases.staged(store),
         "hints": store.warnings,
     }
+
+
+def has_environment(
+    store: Store, spec: Spec, release: Release | None, params: Mapping[str, Any], check: bool, stack: ExitStack
+) -> bool:
+    """False if the spec needs one that is still being built, or in check mode would be."""
+    if not (release and spec.venv):
+        return True
+    from . import _dependencies
+
+    return _dependencies.provide(store, spec, release.folder, release.tree, params["detach"], check, stack)
 
 
 def _release(store: Store, name: str, check: bool, stack: ExitStack) -> Release:
@@ -57,7 +71,7 @@ def _release(store: Store, name: str, check: bool, stack: ExitStack) -> Release:
     folder = os.path.join(draft, name)
     os.mkdir(folder)
     tree = _building.rebuild(store, name, folder)
-    release = Release(folder, _building.record(folder, tree, {"interpreter": "-", "faults": {}, "imports": {}}))
+    release = Release(folder, _building.record(folder, tree))
     if check:
         _building.feign_storage(store, release)
         return release

@@ -22,7 +22,7 @@ from .._base._text import printable, size, some
 from .._state import _links, _releases, _tree
 from .._state._releases import Release
 from .._state._request import spec_of
-from .._state._spec import Spec
+from .._state._spec import Dependencies, Spec, is_whole
 from .._state._store import WORK, Store, write_record
 from . import _broken_files, _building, _code_checks, _launch_checks, _preflight, _pruning
 from ._code_report import CodeReport
@@ -38,6 +38,8 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     if params["keep"] < 0 or not 0 <= params["check_timeout"] < math.inf:
         raise OpsError("keep and check_timeout must be numbers, 0 or more")
     spec = spec_of(params)._replace(links=_links.resolve(params["links"]))
+    if params["requirements"] and not offer:
+        raise OpsError("deploy_requirements names a file of the source, so it needs deploy_src")
     if not check:
         store.create()
     release = _find(store, offer["digests"]) if offer else None
@@ -47,33 +49,42 @@ def stage(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     if built and "parcel" not in offer and "upload" not in offer:
         result = {"changed": False, "needs": _needs(store, offer)}
         if check:
-            spec = spec._replace(release=_tree.release_id(offer["digests"]))
+            dependencies = _releases.staged(store).get("dependencies") if params["requirements"] else None
+            spec = spec._replace(release=_tree.release_id(offer["digests"]), dependencies=dependencies)
             result.update(_preflight.survey_and_claim(store, spec, params, check), changed=True, release=spec.release)
         return {**result, "hints": store.warnings}
     with ExitStack() as stack:
         code = None
         if built and check:
             draft = stack.enter_context(tempfile.TemporaryDirectory())
-            release, code = _assemble(store, offer, spec, params, draft)
+            release, spec, code = _assemble(store, offer, spec, params, draft)
             _building.feign_storage(store, release)
         elif built:
-            release, code = _install(store, offer, spec, params)
+            release, spec, code = _install(store, offer, spec, params)
         elif release:
-            code = _examine(store, release, spec, params)
+            spec = _with_dependencies(store, spec, release.folder, release.tree, params)
         spec = spec._replace(release=release.name if release else None)
-        _prove(store, spec, release, code, params, check)
-    before = _releases.staged(store)
-    result = _preflight.survey_and_claim(store, spec, params, check)
-    pruned = [] if check else _commit(store, spec, params, before)
+        sent = {"sent_bytes": offer.get("sent", 0) if built else 0}
+        if _launch_checks.has_environment(store, spec, release, params, check, stack):
+            code = code or (_examine(store, release, spec, params) if release else None)
+            _prove(store, spec, release, code, params, check)
+        elif not check:
+            return {"changed": built, "building": spec.venv, **sent, "hints": store.warnings}
+        before = _releases.staged(store)
+        result = _preflight.survey_and_claim(store, spec, params, check)
+        pruned = [] if check else _commit(store, spec, params, before)
+    staged = _releases.to_stage(spec, params["origin"])
+    if not check and spec.dependencies != before.get("dependencies"):
+        result.update(_after_another_environment(store, before.get("dependencies"), spec))
     return {
         **result,
-        "changed": built or (before.get("release"), before["links"]) != (spec.release, spec.links),
+        "changed": built or any(before.get(part) != staged[part] for part in ("release", "links", "dependencies")),
         "release": spec.release,
         "path": store.path("releases", spec.release) if spec.release else None,
         "pruned": pruned,
         **({"is_first": True} if params["origin"].get("left_out") and not before.get("release") else {}),
-        "sent_bytes": offer.get("sent", 0) if built else 0,
-        "staged": {"release": spec.release, "links": spec.links, "origin": params["origin"]},
+        **sent,
+        "staged": staged,
         "hints": store.warnings,
     }
 
@@ -127,14 +138,14 @@ def _check_space(folder: str, wanted: int) -> None:
 
 def _install(
     store: Store, offer: Mapping[str, Any], spec: Spec, params: Mapping[str, Any]
-) -> tuple[Release, CodeReport]:
+) -> tuple[Release, Spec, CodeReport | None]:
     with store.locked():
         found = _find(store, offer["digests"])
         if found:
-            return found, _examine(store, found, spec, params)
+            return found, _with_dependencies(store, spec, found.folder, found.tree, params), None
         draft = store.path("releases", f".draft-{os.urandom(8).hex()}")
         try:
-            release, code = _assemble(store, offer, spec, params, draft)
+            release, spec, code = _assemble(store, offer, spec, params, draft)
             folder = store.path("releases", _unused_name(store, release.name))
             write_record(f"{folder}.json", release.record)
             os.rename(release.folder, folder)
@@ -142,7 +153,7 @@ def _install(
             raise OpsError(f"cannot build the release in {store.folder}: {printable(describe(error))}") from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-    return Release(folder, release.record), code
+    return Release(folder, release.record), spec, code
 
 
 def _unused_name(store: Store, release_id: str) -> str:
@@ -153,17 +164,40 @@ def _unused_name(store: Store, release_id: str) -> str:
 
 def _assemble(
     store: Store, offer: Mapping[str, Any], spec: Spec, params: Mapping[str, Any], draft: str
-) -> tuple[Release, CodeReport]:
-    """Build the release under ``draft``, and compile what has not compiled before."""
+) -> tuple[Release, Spec, CodeReport | None]:
+    """Build the release under ``draft``, and compile what has not compiled before, if its Python is there yet."""
     name = _tree.release_id(offer["digests"])
     folder = os.path.join(draft, name)
     base = Release.open(store, offer["base"]) if offer["base"] else None
     with _open_parcel(store, offer) as parcel:
         os.makedirs(folder)
         tree = _building.build(folder, name, base, parcel, store)
+    spec = _with_dependencies(store, spec, folder, tree, params)
+    if spec.venv and not is_whole(spec.venv):
+        return Release(folder, _building.record(folder, tree)), spec, None
     code = CodeReport(folder, tree, spec, base)
     _broken_files.check(store, code, params)
-    return Release(folder, _building.record(folder, tree, code.findings)), code
+    return Release(folder, _building.record(folder, tree, code.findings)), spec, code
+
+
+def _with_dependencies(
+    store: Store, spec: Spec, folder: str, tree: Mapping[str, str], params: Mapping[str, Any]
+) -> Spec:
+    if not params["requirements"]:
+        return spec
+    from . import _dependencies
+
+    return _dependencies.named(store, spec, folder, tree, params)
+
+
+def _after_another_environment(store: Store, before: Dependencies | None, spec: Spec) -> dict[str, str]:
+    from .._state import _environments
+    from . import _dependencies
+
+    with store.best_effort():
+        _environments.prune(store)
+    old = before["path"] if before else None
+    return {"new_environment": _dependencies.note_on_change(store, old, spec.venv)} if spec.venv else {}
 
 
 def _open_parcel(store: Store, offer: Mapping[str, Any]) -> IO[bytes]:

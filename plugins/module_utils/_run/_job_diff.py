@@ -7,6 +7,7 @@ from __future__ import annotations
 import base64
 import itertools
 import json
+import os
 import time
 from contextlib import suppress
 from typing import Any, Iterator, Mapping
@@ -14,11 +15,11 @@ from typing import Any, Iterator, Mapping
 from .._base import _shapes
 from .._base._errors import OpsError
 from .._base._options import spec
-from .._state import _changes, _links, _runs, _tree
-from .._state._archive import Library
+from .._state import _changes, _links, _releases, _runs, _tree
+from .._state._archive import Library, id_of
 from .._state._request import spec_of
 from .._state._runs import Run
-from .._state._spec import Spec
+from .._state._spec import Dependencies, Spec
 from .._state._store import Store
 from .._state._texts import Content, Named
 
@@ -26,7 +27,14 @@ from .._state._texts import Content, Named
 _ROOM = 128 << 10
 _ROOM_IN_A_HISTORY = 32 << 10
 _PARCEL = {"entries": {str: (str, _shapes.NOTHING)}, "texts": {str: str}, "named": {str: str}}
-_OFFER = {"options": dict, "links": {str: str}, "digests": {str: str}, "parcel?": _PARCEL}
+_OFFER = {
+    "options": dict,
+    "links": {str: str},
+    "digests": {str: str},
+    "parcel?": _PARCEL,
+    "requirements?": (str, _shapes.NOTHING),
+    "system_packages?": bool,
+}
 
 
 def answer(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
@@ -91,6 +99,7 @@ def _read_offer(text: str) -> dict[str, Any]:
 def _to_the_source(library: Library, old: Run, offer: Mapping[str, Any], env: str | None) -> dict[str, Any]:
     """The changed files come here to be compared, since the run's secrets, which a patch must hide, never leave."""
     new, source = _as_it_would_start(old.spec, offer, env), None
+    new = new._replace(dependencies=_dependencies(old.store, new.release, offer))
     code = library.code(old.spec.release) if old.spec.release and new.release else None
     if code and (needs := _tree.needs(offer["digests"], code.tree, _tree.bucket_digests(code.tree)))["buckets"]:
         if "parcel" not in offer:
@@ -101,6 +110,21 @@ def _to_the_source(library: Library, old: Run, offer: Mapping[str, Any], env: st
         tree = {path: entry for path, entry in {**code.tree, **parcel["entries"]}.items() if entry}
         source = _changes.Source(tree, contents)
     return {"change": {**_changes.between(library, old.spec, new, _ROOM, source), "since": old.id}}
+
+
+def _dependencies(store: Store, release: str | None, offer: Mapping[str, Any]) -> Dependencies | None:
+    """The source's packages are known only once it has been staged."""
+    if not offer.get("requirements"):
+        return None
+    file, system, staged = (
+        os.path.normpath(offer["requirements"]),
+        bool(offer.get("system_packages")),
+        _releases.staged(store),
+    )
+    known: Dependencies | None = staged.get("dependencies")
+    if known and (id_of(staged["release"]), known["file"], known["system_packages"]) == (release, file, system):
+        return known
+    return Dependencies(file=file, system_packages=system, digest="", path="")
 
 
 def _as_it_would_start(old: Spec, offer: Mapping[str, Any], env: str | None) -> Spec:

@@ -24,7 +24,7 @@ from . import _needed_runs, _releases, _runs
 from ._spec import WHOLE, Dependencies
 from ._store import DamagedRecord, Store, read_record
 
-_SHAPE = {"packages": dict, "installer": str, "pins": str, "hints": list}
+_SHAPE = {"packages": dict, "installer": str, "pins": str, "lock": str, "hints": list}
 _SPARED_SECONDS = 900
 
 
@@ -102,8 +102,8 @@ def record(path: str | None) -> dict[str, Any] | None:
 
 def changed_packages(old: str | None, new: str | None) -> dict[str, tuple[str | None, str | None]]:
     """Each package's version in the two environments, where it differs. Empty if either is unknown."""
-    records = record(old), record(new)
-    before, after = (each["packages"] if each and all(records) else {} for each in records)
+    earlier, later = record(old), record(new)
+    before, after = (earlier["packages"], later["packages"]) if earlier and later else ({}, {})
     versions = {name: (before.get(name), after.get(name)) for name in sorted({*before, *after})}
     return {name: pair for name, pair in versions.items() if pair[0] != pair[1]}
 
@@ -125,7 +125,7 @@ def _reasons(store: Store) -> dict[str, list[str]]:
     needs = [(f"{who} of {each.job}", one["path"]) for each in _stores(store) for who, one in _needs(each) if one]
     needed = {os.path.basename(path) for _who, path in needs}
     # Such as a shell, or a run whose record is damaged.
-    used = ((f"pid {process.pid}", process.environ.get("VIRTUAL_ENV", "")) for process in Table())
+    used = ((f"pid {process.pid}", process.environment.get("VIRTUAL_ENV", "")) for process in Table())
     needs += [(who, path) for who, path in used if os.path.basename(path) not in needed]
     return {
         path: list(dict.fromkeys(who for who, wanted in needs if os.path.basename(wanted) == name))

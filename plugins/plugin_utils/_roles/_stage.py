@@ -4,13 +4,15 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, cast
+import time
+from typing import Any, Callable, Mapping, cast
 
 from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._names import command
 from ...module_utils._base._results import ROLLBACK_DEPTH, TRIALS, Survey
 from ...module_utils._base._settings import SETTINGS
 from ...module_utils._base._text import some
+from .._calls._call_deadline import tell
 from .._fleet import _refusals, _targets, _timeline
 from .._play._host_task import HostTask, copy_seconds
 from .._settings import _guard
@@ -18,10 +20,14 @@ from .._shipping._delivery import ship
 
 
 def release(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
-    with task.reaching_host(
-        "the new code to be copied and checked", float(options["check_timeout"]) + copy_seconds(options)
-    ):
-        result = ship(task, {**with_files_of(task, options), **_secrets(task)}, task.claim)
+    def attempt() -> dict[str, Any]:
+        seconds = float(options["check_timeout"]) + copy_seconds(options)
+        with task.reaching_host("the new code to be copied and checked", seconds):
+            return ship(task, {**with_files_of(task, options), **_secrets(task), "detach": True}, task.claim)
+
+    result = _once_built(task, attempt)
+    if note := result.pop("new_environment", None):
+        task.record.notes.append(note)
     task.hint(*result["hints"])
     if result.pop("is_first", False) and (left_out := result["staged"]["origin"].get("left_out")):
         task.record.notes.append(f"not shipped, as git ignores it: {some(left_out, 10)}")
@@ -34,7 +40,8 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     settings = task.action.settings
     if task.plan and task.plan.verb.judges == "variants":
         return _check_variant(task, options, str(task.action.value("__variant")))
-    result = task.call("job_check", {**with_files_of(task, options), **_secrets(task), **task.claim()})
+    asked = {**with_files_of(task, options), **_secrets(task), "detach": True}
+    result = _once_built(task, lambda: task.call("job_check", {**asked, **task.claim()}))
     if settings["deploy_src"] and not (result["release"] or "from_run" in options or task.action.check_mode):
         raise OpsError(
             f"deploy_src is set, but no release is staged here: run {command('deploy')} or {command('pivot')}"
@@ -42,6 +49,16 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     if task.plan and "unused" in result:
         _check_extra_variables(task, task.plan.verb.name, result.pop("unused"))
     return _note_survey(task, result)
+
+
+def _once_built(task: HostTask, attempt: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """A host that must first build an environment is asked again after that. No call lasts as long as the build."""
+    since, sent = time.time(), {}
+    while path := (result := attempt()).get("building"):
+        sent.update({"sent_bytes": result["sent_bytes"]} if result.get("sent_bytes") else {})
+        while doing := task.call("job_build", {"path": path})["doing"]:
+            tell(task.host, since, "the job's packages" + ("" if task.action.task.no_log else f": {doing}"))
+    return {**result, **sent}
 
 
 def with_files_of(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,6 +29,8 @@ def with_the_source(action: Action, call: Callable[[Mapping[str, Any]], dict[str
     offer = {
         "options": {option: settings[variable] for option, variable in _OPTIONS.items()},
         "links": settings["deploy_links"],
+        "requirements": settings["deploy_requirements"],
+        "system_packages": settings["deploy_system_packages"],
         "digests": source.digests if source else {},
     }
     env = settings.sealed_env()

@@ -10,6 +10,8 @@
     exclude: "{{ __job.deploy_exclude }}"
     gitignore: "{{ __job.deploy_gitignore }}"
     shared_paths: "{{ __job.deploy_shared_paths }}"
+    requirements: "{{ __job.deploy_requirements | string }}"
+    system_packages: "{{ __job.deploy_system_packages }}"
     links: "{{ __job.deploy_links }}"
     max_mib: "{{ __job.deploy_max_mib }}"
     max_files: "{{ __job.deploy_max_files }}"
