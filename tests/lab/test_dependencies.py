@@ -8,6 +8,7 @@ import local_index
 import pytest
 from local_index import BUILT_BY_SETUPTOOLS, UV, wheel
 
+from lab.fleet import Fleet
 from lab.project import Project
 
 slow = pytest.mark.slow
@@ -26,9 +27,9 @@ if __name__ == "__main__":
 PROJECT = '[project]\nname = "lm"\nversion = "1"\nrequires-python = ">=3.8"\ndependencies = ["alpha=={}"]\n'
 
 
-def host_with_an_index(lab, uv):
+def host_with_an_index(lab, uv, host=None):
     """The index has the same path here and there, as a lock names it."""
-    host, index = lab.add_host("t1", user="trainer"), lab.folder / "index"
+    host, index = host or lab.add_host("t1", user="trainer"), lab.folder / "index"
     for file in (wheel(index, "alpha", "1.0"), wheel(index, "alpha", "2.0"), local_index.setuptools(index)):
         host.write(file, file.read_bytes())
     for path, text in local_index.settings(index).items():
@@ -146,3 +147,19 @@ def test_a_host_with_neither_uv_nor_venv_is_told_the_remedy(lab):
 
     assert "apt install python3-venv" in project.run("pivot", code=2)
     assert not [path for path in host.path("dflash-ops").glob(".environments-*/*") if path.is_dir()]
+
+
+@slow
+def test_a_container_and_a_host_build_theirs_and_a_crash_brings_the_old_packages_back(lab):
+    hosts = [host_with_an_index(lab, True, host) for host in (None, lab.add_node("pve").add_container(200))]
+    fleet = Fleet(lab, {"job": hosts})
+    job = {"deploy_requirements": "requirements.txt", "launch_command": "python job.py", "launch_ready_log": "step="}
+    (fleet.source / "job.py").write_text(TRAINER.replace("def main():", "assert alpha.VERSION == '1.0'\ndef main():"))
+    (fleet.source / "requirements.txt").write_text("alpha==1.0\n")
+    fleet.succeed(**job)
+    (fleet.source / "requirements.txt").write_text("alpha==2.0\n")
+
+    assert "AssertionError" in fleet.fail(**job).output
+
+    for host in hosts:
+        assert host.pids("job.py") and host.run("cat dflash-ops/*/*/current.log").stdout.startswith("alpha 1.0")
