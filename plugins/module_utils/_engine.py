@@ -12,6 +12,7 @@ from ._base import _boundary
 
 ENTRIES = {
     "gpu_free_check": ("_gpu._gpus", "check_free"),
+    "job_build": ("_deploy._background_build", "await_build"),
     "job_check": ("_deploy._launch_checks", "check_host"),
     "job_diff": ("_run._job_diff", "answer"),
     "job_guard": ("_guard._setting", "apply"),

@@ -1,7 +1,7 @@
 import argparse
 import os
 
-from . import files, guard, laps, scale, trials
+from . import dependencies, files, guard, laps, scale, trials
 
 PARTS = {
     "1": lambda options: laps.fleet(1, options.laps, options.ours_only),
@@ -10,6 +10,7 @@ PARTS = {
     "far": lambda options: laps.far(options.laps),
     "trees": lambda options: laps.trees(options.laps),
     "files": lambda options: files.cost(options.laps),
+    "dependencies": lambda options: dependencies.cost(options.laps),
     "container": lambda options: laps.container(options.laps, options.ours_only),
     "dfops": lambda options: laps.command(options.laps),
     "stop": lambda options: scale.stop(options.laps),

@@ -23,6 +23,7 @@ NESTED = [
 RUN = {"name": "train", "command": ["true"], "gpus": [], "settle": 0}
 SOUND = {
     "gpu_free_check": {"gpus": []},
+    "job_build": {"path": "environment"},
     "job_check": RUN,
     "job_diff": {"name": "train"},
     "job_guard": {"name": "train"},

@@ -25,7 +25,7 @@ class Project(Dfops):
             file.writelines(f"    {name}: {json.dumps(value)}\n" for name, value in settings.items())
 
     def state(self, host=None):
-        (folder,) = (host or self.host).path("dflash-ops").glob("*/*")
+        (folder,) = (host or self.host).path("dflash-ops").glob("[!.]*/*")
         return folder
 
     def log(self, host=None):

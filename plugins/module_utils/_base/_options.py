@@ -15,7 +15,16 @@ from ._settings import options_of
 
 Options = Dict[str, Dict[str, Any]]
 
-PRIVATE_CALLS = ("job_diff", "job_guard", "job_measure", "job_verdict", "job_watch", "log_fetch", "log_follow")
+PRIVATE_CALLS = (
+    "job_build",
+    "job_diff",
+    "job_guard",
+    "job_measure",
+    "job_verdict",
+    "job_watch",
+    "log_fetch",
+    "log_follow",
+)
 """These have no module of their own, but go through job_call."""
 
 _EMPTY = {"list": [], "dict": {}, "bool": False}
@@ -49,7 +58,7 @@ _RUN = {
     **_GUARD,
     "ranks": _option("dict", "More environment variables, which are not secret and give the host's place in the job."),
 }
-_CHECKS = {**_RUN, "pivot_age": _option("float", default=0)}
+_CHECKS = {**_RUN, "pivot_age": _option("float", default=0), "detach": _option("bool")}
 _FROM_RUN = {
     "from_run": _option(
         "str",
@@ -173,6 +182,11 @@ _OWN: dict[str, Options] = {
             "left of that job in `/dev/shm` is then removed too, with no pattern. So are the System V segments that it "
             "made, unless another process has them attached."
         ),
+    },
+    "job_build": {
+        "path": _option("str", required=True),
+        "wait": _option("float", default=3),
+        "env": _option("raw", no_log=True),
     },
     "job_diff": {**_BOARD, **_HOST, **_OFFER, "runs": _option("list"), "since": _option("str")},
     "job_guard": {**_BOARD, **_HOST, **_GUARD},

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _SECRET_NAME = r"(?i)TOKEN(?!S|IZER)|SECRET|PASSW|CREDENTIAL|(?:\b|_)KEY(?:\b|_)"
 _NUMBER = r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?"
 _URL_PASSWORD = r"://[^/:@\s]*:([^/\s]+)@"
+_URL_LOGIN = r"""(https?://)[^/\s"'<>?#]+@"""
+"""An index's token may stand in the place of the user's name."""
 _SETTING = r"""(?i)(?:token|secret|passw(?:or)?d|pwd|\bsig|[-_]key|apikey)(?:["']?[=:] ?| )["']?([^\s"'&;,]+)"""
 _LONG_WORD = r"[A-Za-z0-9]{16,}"
 _SIGN_OF_CHANCE = r"[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]"
@@ -77,6 +79,8 @@ class Redactor:
 
 
 def _without_named_secrets(text: str) -> str:
+    if "@" in text and "://" in text:
+        text = re.sub(_URL_LOGIN, r"\1<hidden>@", text)
     lower = text.lower()
     if not any(word in lower for word in ("key", "secret", "passw", "credential", "token")):
         return text

@@ -92,6 +92,7 @@ class RunInfo(RunRef):
     cause: str | None
     label: str
     release: str | None
+    venv: str | None
     command: str
     pid: int | None
     process_count: int

@@ -179,6 +179,27 @@ _DEPLOY = [
         modules="job_release",
     ),
     Setting(
+        "deploy_requirements",
+        form.TEXT,
+        "The source's `requirements.txt`, `pyproject.toml` or `uv.lock`. The job runs in an environment built from it.",
+        unset="nothing is installed",
+        more="It is built before the old job is stopped, with uv if the host has it, and else with venv and pip. The "
+        "installer gets the job's environment, so `launch_env` can name an index. One is built for each interpreter "
+        "and each content of that file, of the lists and wheels that it names, and of local packages' packaging files.",
+        modules="job_release",
+        restarts=True,
+    ),
+    Setting(
+        "deploy_system_packages",
+        form.BOOLEAN,
+        "That environment also sees the packages of `job_python`, such as the PyTorch of a rented machine's image.",
+        default=False,
+        more="Only what they lack is installed, and by pip, since uv cannot see them. A `uv.lock` is still installed "
+        "whole. They are never changed, and a rollback does not undo a change that you make to them.",
+        modules="job_release",
+        restarts=True,
+    ),
+    Setting(
         "deploy_links",
         form.PATH_MAPPING,
         "Fixed paths on the host that link to the running code, for existing wrappers: `{/root/train.py: train.py}`.",

@@ -16,6 +16,7 @@ NOTHING = type(None)
 NUMBER = (int, float)
 _SEGMENT = {"identity": [int], "is_own": bool, "attachments": int}
 LEFT_BY = {"files?": [{"path": str, "device": int, "inode": int, "segment?": _SEGMENT}], "still_alive?": [int]}
+_DEPENDENCIES = ({"file": str, "system_packages": bool, "digest": str, "path": str}, NOTHING)
 AS_RETURNED = "what an earlier task returned under that name"
 
 _OPTIONS: dict[str, tuple[Any, str]] = {
@@ -28,7 +29,10 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "runs_to_restore": ([{"job": str, "id": str}], "a list of runs, each with its job and id"),
     "ranks": ({str: (str, *NUMBER)}, "a mapping of names to values"),
     "verdicts": ({str: {"verdict": str, "comparison": (dict, NOTHING)}}, "a verdict for each run's id"),
-    "staged": ({"release?": (str, NOTHING), "links?": {str: str}, "origin?": dict}, AS_RETURNED),
+    "staged": (
+        {"release?": (str, NOTHING), "links?": {str: str}, "dependencies?": _DEPENDENCIES, "origin?": dict},
+        AS_RETURNED,
+    ),
 }
 _FREE_FORM = ("origin", "resume")
 

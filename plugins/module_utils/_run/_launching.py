@@ -48,7 +48,7 @@ def start(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
             _arming.configure(run, unseal(params["guard"]), run.observe(run.processes(table)))
         if params["restage"] and params["from_run"]:
             with store.best_effort():
-                _releases.stage(store, spec.release, spec.links, _code_origin(run.record))
+                _releases.stage(store, spec, _code_origin(run.record))
     has_saved = run.attempt["sees_a_checkpoint"]
     try:
         result = _waiting.wait(run, params)

@@ -9,7 +9,7 @@ from typing import Callable, Mapping, NamedTuple, TypedDict
 
 from .._base._redaction import OF_THIS_CALL, Redactor
 from .._base._text import printable
-from . import _archive, _texts
+from . import _archive, _environments, _texts
 from ._archive import Code, Library
 from ._patches import FileChange, Patcher
 from ._spec import Spec
@@ -56,6 +56,9 @@ def between(library: Library, old: Spec, new: Spec, room: int, source: Source | 
     """``source`` is the code of ``new``, if that is no release."""
     redact = Redactor.of_all([old.env, new.env, OF_THIS_CALL])
     before, after = _settings(old), _settings(new)
+    packages = _environments.changed_packages(old.venv, new.venv)
+    for side, described in enumerate((before, after)):
+        described["packages"] = ", ".join(f"{name} {pair[side]}" for name, pair in packages.items() if pair[side])
     settings = [
         SettingChange(name=name, before=_shown(before[name], redact), after=_shown(after[name], redact))
         for name in before
@@ -71,6 +74,8 @@ def _settings(spec: Spec) -> dict[str, str]:
         "arguments": shlex.join(spec.args),
         "folder": spec.chdir or "",
         "interpreter": spec.python or "",
+        "requirements": spec.dependencies["file"] if spec.dependencies else "",
+        "system packages": "yes" if spec.dependencies and spec.dependencies["system_packages"] else "no",
         "login environment": "yes" if spec.login_env else "no",
         "GPUs": "all" if spec.gpus is None else ",".join(spec.gpus),
         "links": shlex.join(f"{path}={inside}" for path, inside in sorted(spec.links.items())),

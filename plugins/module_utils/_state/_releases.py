@@ -124,13 +124,17 @@ def ever_staged(store: Store) -> bool:
     return os.path.exists(store.path(_STAGED))
 
 
-def stage(store: Store, release: str | None, links: Mapping[str, str], origin: Mapping[str, Any]) -> None:
-    record = {"release": release, "links": links, "origin": origin}
+def to_stage(spec: Spec, origin: Mapping[str, Any]) -> dict[str, Any]:
+    return {"release": spec.release, "links": spec.links, "dependencies": spec.dependencies, "origin": origin}
+
+
+def stage(store: Store, spec: Spec, origin: Mapping[str, Any]) -> None:
+    record = to_stage(spec, origin)
     before = store.read(_STAGED, _STAGED_SHAPE)
     if not before or any(before.get(key) != value for key, value in record.items()):
         update_record(store.path(_STAGED), **record)
-        if release:
-            os.utime(store.path("releases", f"{release}.json"))
+        if spec.release:
+            os.utime(store.path("releases", f"{spec.release}.json"))
 
 
 def spec_to_start(store: Store, spec: Spec, from_run: str | None, record: Mapping[str, Any] | None = None) -> Spec:
@@ -143,6 +147,7 @@ def spec_to_start(store: Store, spec: Spec, from_run: str | None, record: Mappin
         except DamagedRecord as error:
             raise OpsError(f"{error}, so the staged release is unknown: deploy again") from None
         spec = spec._replace(release=record.get("release"), links=record.get("links", {}))
+        spec = spec._replace(dependencies=record.get("dependencies"))
     return spec
 
 

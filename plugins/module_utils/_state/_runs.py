@@ -150,6 +150,7 @@ class Run:
             "cause": cause,
             "label": printable(self.spec.label),
             "release": self.spec.release,
+            "venv": self.spec.venv,
             "command": printable(self.redact(self.as_started.text)),
             "pid": status.get("pid"),
             "process_count": sum(not process.is_supervisor for process in processes),

@@ -17,7 +17,7 @@ Row = Dict[str, Any]
 
 _WORST_FIRST = ("crashed", "lost", "starting", "running", "stopped", "finished")
 _OF_A_HOST = (
-    *("state", "exit", "cause", "guard", "failure", "release", "command"),
+    *("state", "exit", "cause", "guard", "failure", "release", "venv", "command"),
     *("started_at", "seconds", "log", "step", "files"),
 )
 

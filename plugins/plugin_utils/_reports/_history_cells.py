@@ -18,14 +18,16 @@ from ._history_changes import judged
 
 
 def cells(rows: Sequence[Row]) -> list[dict[str, str]]:
-    """What describes each run, by heading. The job and the number of hosts appear only where they vary."""
+    """What describes each run, by heading. The job, packages and number of hosts appear only where they vary."""
     jobs, sizes = {row["job"] for row in rows}, {len(row["hosts"]) for row in rows}
+    environments = [_environment(row) for row in rows]
     return [
         {
             "Run": row["id"],
             "Job": row["job"] if len(jobs) > 1 else "",
             "Label": printable(row["label"], 60),
             "Commit": f"{row['commit'][:8]}{'+dirty' * row['dirty']}" if row["commit"] else "",
+            "Packages": environment if len(set(environments)) > 1 else "",
             "By": _starter(row),
             "Hosts": str(len(row["hosts"])) if len(sizes) > 1 else "",
             "Ready": "" if row["ready_seconds"] is None else duration(row["ready_seconds"]),
@@ -33,8 +35,13 @@ def cells(rows: Sequence[Row]) -> list[dict[str, str]]:
             "Outcome": _outcome(row),
             "Files": files_size(row["files"]) if row["files"] else "",
         }
-        for row in rows
+        for row, environment in zip(rows, environments)
     ]
+
+
+def _environment(row: Row) -> str:
+    """The start of its name, on the first host."""
+    return str(next((host["venv"] or "" for host in row["hosts"].values()), "")).rpartition("/")[2][:6]
 
 
 def _starter(row: Row) -> str:

@@ -19,7 +19,7 @@ from ._report import Report
 Reading = Mapping[str, Any]
 
 _PUBLISHED = ("job", "state", "last_line", "gpus", "shm")
-_PUBLISHED_OF_RUN = ("label", "release", "seconds", "exit", "cause", "guard", "log", "log_age_seconds", "files")
+_PUBLISHED_OF_RUN = ("label", "release", "venv", "seconds", "exit", "cause", "guard", "log", "log_age_seconds", "files")
 _MOST_METRICS = 8
 _ON_TRIAL = "a trial or sweep has not ended, and nothing guards the job. If it was interrupted, use {}"
 
@@ -142,6 +142,8 @@ def _notes(reading: Reading) -> Iterator[str]:
             name: each for name, each in progress.get("metrics", {}).items() if not _is_in_the_row(name, each)
         }:
             yield f"latest: {some(latest(metrics), _MOST_METRICS)}"
+        if run.get("venv"):
+            yield f"its packages are in {run['venv']}"
         if run.get("files"):
             yield f"its files are in {run['files']['path']} ({files_size(run['files'])})"
         if reading["state"] in ("stalled", "unhealthy"):

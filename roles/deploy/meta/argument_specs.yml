@@ -113,6 +113,21 @@ argument_specs:
           the storage. What the source has at such a path is not deployed. Missing storage is created
           as a folder, so to share a single file, name one that exists. Takes: list or mapping.'
         type: raw
+      deploy_requirements:
+        description: 'The source''s C(requirements.txt), C(pyproject.toml) or C(uv.lock). The job runs
+          in an environment built from it. It is built before the old job is stopped, with uv if the host
+          has it, and else with venv and pip. The installer gets the job''s environment, so C(launch_env)
+          can name an index. One is built for each interpreter and each content of that file, of the lists
+          and wheels that it names, and of local packages'' packaging files. Takes: text. Without it:
+          nothing is installed.'
+        type: str
+      deploy_system_packages:
+        description: 'That environment also sees the packages of C(job_python), such as the PyTorch of
+          a rented machine''s image. Only what they lack is installed, and by pip, since uv cannot see
+          them. A C(uv.lock) is still installed whole. They are never changed, and a rollback does not
+          undo a change that you make to them. Takes: boolean. Without it: C(false).'
+        type: raw
+        default: false
       deploy_links:
         description: 'Fixed paths on the host that link to the running code, for existing wrappers: C({/root/train.py:
           train.py}). A file in the way is renamed to C(<path>.backup-<time>-<id>), and returns when a

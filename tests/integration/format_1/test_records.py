@@ -8,6 +8,7 @@ from support import run_module
 
 from plugins.module_utils._base._redaction import seal
 from plugins.module_utils._state import _journal, _lineage, _links, _releases, _runs
+from plugins.module_utils._state._spec import Spec
 from plugins.module_utils._state._store import DamagedRecord, Store, read_record
 
 FROZEN = json.loads(Path(__file__).with_name("state.json").read_text())["files"]
@@ -83,7 +84,7 @@ def test_an_unknown_key_in_a_runs_spec_is_passed_over_and_kept(store):
     "name, rewrite",
     [
         ("journal.json", lambda store: _journal.update(store, switching=True)),
-        ("staged.json", lambda store: _releases.stage(store, None, {}, {})),
+        ("staged.json", lambda store: _releases.stage(store, Spec(*[None] * 11), {})),
         ("links.json", lambda store: _links.switch(store, {}, None)),
         ("set_aside.json", lambda store: call("job_set_aside", store, paths=[store.path("output")])),
     ],

@@ -17,6 +17,7 @@ SPEC = _options.spec("job_check")
 DEFAULTS = {
     **{name: option.get("default") for name, option in SPEC.items()},
     **{"name": "train", "gpus": [], "links": {}, "check_command": None, "check_timeout": 60, "keep": 10},
+    **{"requirements": None, "system_packages": False},
 }
 
 
