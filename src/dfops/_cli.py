@@ -7,14 +7,14 @@ from __future__ import annotations
 import json
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from . import _call, _environment, _hosts, _options, _project, _verdict
+from . import _call, _environment, _hosts, _options, _project, _streams, _verdict
 from ._options import option
 from ._verbs import HOST, VERBS, Verb
 
@@ -27,6 +27,7 @@ _MORE = "Ansible's options for connecting and becoming root work too, such as -u
 _JSON_START = json.dumps(_verdict.MARK, indent=2).removesuffix("\n}")
 _TRIALS = ("trial", "sweep")
 _AFTER_A_TRIAL = "To bring back any run that it has stopped, use: dfops resume"
+_SHELL = Verb("Open a shell in the job's folder and environment, on its first host or that of --limit.")
 _ONLY_LISTING = ("list_hosts", "list_tasks", "syntax_check")
 
 
@@ -56,6 +57,21 @@ class _JobCommand(_Command):
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return [*super().collect_usage_pieces(ctx), "[-- JOB ARGUMENTS]"]
+
+
+class _ExecCommand(_JobCommand):
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS] -- COMMAND..."]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words = args[args.index("--") + 1 :] if "--" in args else []
+        if (
+            not (words and words[0].strip())
+            and not ctx.resilient_parsing
+            and set(args).isdisjoint(ctx.help_option_names)
+        ):
+            raise click.UsageError("Give the command after --, as in: dfops exec -- python eval.py", ctx)
+        return super().parse_args(ctx, args)
 
 
 class _InOrder(click.Group):
@@ -95,6 +111,9 @@ def init(context: click.Context, hosts: tuple[str, ...], script: str) -> None:
 
 
 def _play(name: str, verb: Verb, /, as_json: bool, only_print: bool, **values: Any) -> int:
+    is_shell = verb is _SHELL
+    if is_shell and (only_print or not _call.has_terminal()):
+        raise click.UsageError("A shell needs a terminal, and cannot be printed. For a command, use: dfops exec")
     call = _build(name, verb, values, may_prompt=only_print or _call.has_terminal())
     only_lists = any(values[each] for each in _ONLY_LISTING)
     if as_json and (only_print or only_lists):
@@ -107,7 +126,9 @@ def _play(name: str, verb: Verb, /, as_json: bool, only_print: bool, **values: A
         _verdict.prepare(file, name, check)
         if as_json:  # At once, since the output may go to a file in the source, which must not be taken for code.
             click.echo(_JSON_START, nl=False)
-        ending = call.run(file, keep_off_stdout=as_json)
+        with ExitStack() as stack:
+            lent = stack.enter_context(_streams.lent(is_shell, as_json)) if name == "exec" else {}
+            ending = call._replace(environment={**call.environment, **lent}).run(file, as_json or bool(lent))
         summary = _verdict.read(file, name, check)
         if ending.interrupted_by and name in _TRIALS and not check and not summary["finished"]:
             _say_what_runs(name, call, Path(folder, "status.json"), keep_off_stdout=as_json)
@@ -115,7 +136,9 @@ def _play(name: str, verb: Verb, /, as_json: bool, only_print: bool, **values: A
         click.echo(_as_json(summary).removeprefix(_JSON_START))
     if ending.interrupted_by:
         return 128 + ending.interrupted_by
-    return 0 if only_lists and ending.status == 0 else _verdict.exit_code(summary)
+    if only_lists and ending.status == 0:
+        return 0
+    return _streams.exit_code(summary) if name == "exec" else _verdict.exit_code(summary)
 
 
 def _say_what_runs(name: str, call: _call.Call, file: Path, keep_off_stdout: bool) -> None:
@@ -133,7 +156,12 @@ def _build(name: str, verb: Verb, values: dict[str, Any], may_prompt: bool) -> _
     given = {str(each.name): values[str(each.name)] for each in verb.parameters}
     variables = {variable: value for variable, value in given.items() if value and variable != HOST}
     if (arguments := click.get_current_context().meta.get(_JOB_ARGUMENTS)) is not None:
-        variables["launch_args"] = arguments
+        if name == "exec":
+            variables["exec_command"] = arguments if arguments[1:] else arguments[0]
+        else:
+            variables["launch_args"] = arguments
+    if verb is _SHELL:
+        variables["exec_command"] = []  # Whatever the inventory says.
     where = _hosts.one(given[HOST], values) if HOST in given else _hosts.of_the_job(values)
     variables.update(where.variables)
     env_words, job_env = _environment.carrying(variables.pop("launch_env_extra", {}))
@@ -145,10 +173,11 @@ def _build(name: str, verb: Verb, values: dict[str, Any], may_prompt: bool) -> _
 
 def _add_verbs() -> None:
     shared = [*_OURS, *_options.of_ansible()]
-    for name, verb in VERBS.items():
-        kind = _JobCommand if verb.takes_job_arguments else _Command
+    for name, verb in {**VERBS, "shell": _SHELL}.items():
+        kind = _ExecCommand if name == "exec" else _JobCommand if verb.takes_job_arguments else _Command
+        play = partial(_play, "exec" if verb is _SHELL else name, verb)
         about: dict[str, Any] = {"help": verb.help, "short_help": verb.help.partition("\n")[0], "epilog": _MORE}
-        dfops.add_command(kind(name, callback=partial(_play, name, verb), params=[*verb.parameters, *shared], **about))
+        dfops.add_command(kind(name, callback=play, params=[*verb.parameters, *shared], **about))
 
 
 def _as_json(summary: _verdict.Summary) -> str:

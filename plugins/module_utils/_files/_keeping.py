@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Mapping, Sequence
@@ -27,14 +28,20 @@ def source_of(store: Store, params: Mapping[str, Any]) -> Run | None:
     """The run whose files a start goes on from."""
     if params.get("from_run"):
         run = _runs.find(store, params["from_run"])
-        return None if params.get("afresh") else run if params["files_of"] == run.id else _newest_in_line(run)
+        source = None if params.get("afresh") else run if params["files_of"] == run.id else _newest_in_line(run)
+        if source and _run_files.was_pruned(source):
+            store.warn(f"the files of run {source.id} were pruned, so it starts without them")
+        return source
     wanted = params["files_of"]
     if not wanted:
         return None
     runs = [run for run in _runs.newest_first(store) if wanted == "current" or run.is_called(wanted)]
     if not runs and wanted != "current":
         raise OpsError(f"launch_from: no run here has the label or id {wanted!r}: {command('history')} lists the runs")
-    return next((run for run in runs if run.good), runs[0] if runs else None)
+    source = next((run for run in runs if run.good), runs[0] if runs else None)
+    if source and _run_files.was_pruned(source):
+        raise OpsError(f"launch_from: the files of run {source.id} were pruned, so nothing can go on from them")
+    return source
 
 
 def _newest_in_line(run: Run) -> Run:
@@ -73,17 +80,27 @@ class Start:
 
     def clear_the_way(self, run_id: str, label: str, resumes: bool, pivot: str | None, stack: ExitStack) -> None:
         """Put the last run's files away, switch the code, and keep the shared paths. A rerun finishes any part."""
-        work, source = _work.Work(self._store), self._source
-        _run_files.put_away(self._store, work)
-        if self._release:
-            work.switch_to(self._release)
-            _releases.make_storage(self._store, self._release.tree)
+        source = self._source
+        self.switch_code()
         if places := self._places():
             shelving = self._shelving(places)
             kept = shelving.for_a_run(run_id, label, source, resumes, pivot, stack)
             self.locks, self.notes = shelving.locks, shelving.notes
             if source:
                 self._saw(kept, source)
+
+    def switch_code(self) -> None:
+        work, freed = _work.Work(self._store), []
+        _run_files.put_away(self._store, work)
+        if self._release and work.staying:
+            from ._making_way import make_way  # Most jobs have no such files.
+
+            returning = _run_files.listing_of(self._source, math.inf) if self._source else None
+            freed = make_way(self._store, work, self._release, returning)
+        work.forget_what_is_gone(freed)
+        if self._release:
+            work.switch_to(self._release)
+            _releases.make_storage(self._store, self._release.tree)
 
     def hand_over(self, run_folder: str, is_new_code: bool) -> None:
         """Give the new run its source's files. That is done before it is recorded, so no run has only some of them."""

@@ -8,13 +8,14 @@ import os
 from contextlib import suppress
 from typing import Collection, Sequence
 
-from .._base._file_names import holds
+from .._base._file_names import from_disk, holds
 from .._base._text import printable, some
 from .._process._processes import Table
 from .._state._runs import Run
 from . import _copying, _places, _saves
 from ._listing import File, Listing
 from ._shelf import Shelf
+from ._staying import IN_STORAGE, Staying, mark_of
 
 
 def put_back(shelf: Shelf, run: Run, start: str, resumes: bool, spared: Sequence[str]) -> list[str]:
@@ -37,6 +38,8 @@ def put_back(shelf: Shelf, run: Run, start: str, resumes: bool, spared: Sequence
         return resumes and _saves.is_checkpoint(path)  # It has none of its own, and must not take another's.
 
     differing = list(filter(concerns_the_run, _differing(left, now)))
+    if differing and (pushed := Staying(run.store, IN_STORAGE)):
+        differing = [path for path in differing if not _is_listed(pushed, f"{now.root}/{path}")]
     if not differing:
         return []
     if shelf.index["users"]:
@@ -47,6 +50,10 @@ def put_back(shelf: Shelf, run: Run, start: str, resumes: bool, spared: Sequence
     notes = _exchange(shelf, run, differing, left, now, shelf.path(state))
     shelf.index["put_back"] = f"{start} {run.id}"
     return notes
+
+
+def _is_listed(pushed: Staying, path: str) -> bool:
+    return os.path.lexists(path) and pushed.has(from_disk(path), mark_of(os.lstat(path)))
 
 
 def _without(left: Listing, paths: set[str]) -> Listing:

@@ -24,7 +24,7 @@ from . import _copying, _listing, _work
 from ._copying import Copies
 from ._listing import Listing
 
-FILES = "files"
+FILES, PRUNED = "files", "pruned"
 _SIZE = "files.json"
 _MOST_COUNTED = 20_000
 
@@ -61,11 +61,15 @@ def describe(run: Run) -> RunFiles | None:
     return RunFiles(path=folder, bytes=found.bytes, whole=found.whole) if found.files else None
 
 
+def was_pruned(run: Run) -> bool:
+    return os.path.lexists(os.path.join(run.folder, PRUNED))
+
+
 def put_away(store: Store, work: _work.Work) -> None:
     """Move the newest run's files out of the working folder."""
     newest = _runs.names(store)[:1]
     target = store.path("runs", *newest, FILES) if newest else store.path(KEPT, FILES)
-    work.put_away(target)
+    work.put_away(target, work.output)
     if work.edited:
         edited = printable(some(work.edited))
         store.warn(f"{edited} changed in the working folder. That version is with the last run's files, in {target}")

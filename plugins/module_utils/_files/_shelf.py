@@ -103,8 +103,15 @@ class Shelf:
         copies.drop_unused()
         return name
 
+    def drop_unused(self) -> None:
+        """The listings and copies of states that are gone."""
+        for name in os.listdir(self.folder):
+            if re.fullmatch(r"\d+-before-.*\.json", name) and not os.path.isdir(self.path(name[: -len(".json")])):
+                os.unlink(self.path(name))
+        Copies(Listing(self.place, {}, {}, True), self.path("versions"), 0).drop_unused()
+
     def listing(self, state: str) -> Listing | None:
-        """Of a kept state, unless the user has removed it."""
+        """Of a kept state, unless it was pruned."""
         is_new = state and state not in self._listings and os.path.isdir(self.path(state))
         if record := self._read(f"{state}.json", _LISTING_SHAPE) if is_new else None:
             files = {path: File(*fields) for path, fields in record["files"].items()}

@@ -3,8 +3,8 @@
 """The one real folder in which a job runs, so that its caches hit. Callers that change it hold the store's lock.
 
 ``code.json`` lists the code in it: each path with its entry in the release's tree, and its size, time and mode here.
-Anything else there belongs to the newest run. While the code is switched, ``switch.json`` lists the paths that are
-being touched, so that what a cut leaves of them is never taken for a run's output.
+Anything else there belongs to the newest run, unless it is listed as staying. While the code is switched,
+``switch.json`` lists the paths that are being touched, so that what a cut leaves of them is never taken for output.
 """
 
 from __future__ import annotations
@@ -13,16 +13,16 @@ import math
 import os
 import stat
 from contextlib import suppress
-from typing import Iterator
+from typing import Collection, Iterable, Iterator
 
 from .._base._file_names import from_disk, locate, on_disk
 from .._state._links import unused_name
 from .._state._releases import Release, stamp
 from .._state._store import WORK, Store, write_record
 from . import _copying, _listing
+from ._staying import FOLDER, Staying, mark_of
 
 _CODE, _SWITCH = "code.json", "switch.json"
-_FOLDER = "folder"
 
 
 def stays(path: str) -> bool:
@@ -44,11 +44,18 @@ def move(source: str, target: str, replace: bool) -> None:
     os.rename(source, unused_name(target))
 
 
+def code_in(store: Store) -> dict[str, str]:
+    return dict((store.read(_CODE, {"code": dict}) or {}).get("code", {}))
+
+
 class Work:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.folder = store.path(WORK)
-        self._code: dict[str, str] = (store.read(_CODE, {"code": dict}) or {}).get("code", {})
+        self._code = code_in(store)
+        self._listed = Staying(store)
+        self.staying: dict[str, str] = {}
+        """With their marks."""
         self._touched = set((store.read(_SWITCH, {"paths": list}) or {}).get("paths", ()))
         self._intact: dict[str, str] = {}
         self.output = sorted(self._look(""))
@@ -56,24 +63,33 @@ class Work:
 
     @property
     def edited(self) -> list[str]:
-        return [path for path in self.output if self._code.get(path, "").startswith("f:")]
+        pushed = self._listed.paths() if len(self._listed) != len(self.staying) else ()
+        return [path for path in self.output if self._code.get(path, "").startswith("f:") or path in pushed]
 
     def _look(self, prefix: str) -> Iterator[str]:
         for name, mark in _marks_in(locate(self.folder, prefix)):
             path = prefix + name
             entry, _bar, known = self._code.get(path, "").rpartition("|")
+            if self._listed.has(path, mark):
+                self.staying[path] = mark
             if path not in self._touched:
-                if known != mark:
+                if known == mark:
+                    self._intact[path] = entry
+                elif path not in self.staying or (mark == FOLDER and stays(locate(self.folder, path))):
                     yield from () if stays(locate(self.folder, path)) else [path]
                     continue
-                self._intact[path] = entry
-            if mark == _FOLDER:
+            if mark == FOLDER:
                 yield from self._look(f"{path}/")
 
-    def put_away(self, target: str) -> None:
-        for path in self.output:
+    def put_away(self, target: str, paths: Iterable[str]) -> None:
+        for path in paths:
             os.makedirs(os.path.dirname(locate(target, path)), exist_ok=True)
             move(locate(self.folder, path), locate(target, path), replace=False)
+
+    def forget_what_is_gone(self, removed: Collection[str] = ()) -> None:
+        """A run could later bring a file with the same mark."""
+        gone = tuple(f"{path}/" for path in removed)
+        self._listed.keep_only({path: mark for path, mark in self.staying.items() if not f"{path}/".startswith(gone)})
 
     def switch_to(self, release: Release) -> None:
         """After ``put_away``. Only what differs is touched, and gets a new time, since builds go by that."""
@@ -92,7 +108,7 @@ class Work:
             _place(source, target, wanted[path])
             is_as_shipped = path not in release.tree or release.record["stamps"].get(path) == stamp(source)
             if os.path.lexists(target):
-                self._code[path] = f"{wanted[path] if is_as_shipped else 'f:edited'}|{_mark(os.lstat(target))}"
+                self._code[path] = f"{wanted[path] if is_as_shipped else 'f:edited'}|{mark_of(os.lstat(target))}"
         self._drop_bytecode(differing)
         write_record(self._store.path(_CODE), {"code": self._code})
         os.unlink(self._store.path(_SWITCH))
@@ -118,10 +134,6 @@ class Work:
                         os.unlink(entry.path)
 
 
-def _mark(found: os.stat_result) -> str:
-    return _FOLDER if stat.S_ISDIR(found.st_mode) else f"{found.st_size} {found.st_mtime_ns} {found.st_mode}"
-
-
 def _marks_in(folder: str) -> list[tuple[str, str]]:
     """By a descriptor, since walking the whole path for each of thousands of files would keep the GPUs idle."""
     try:
@@ -132,7 +144,7 @@ def _marks_in(folder: str) -> list[tuple[str, str]]:
     try:
         for name in os.listdir(descriptor):
             try:
-                marks.append((from_disk(name), _mark(os.lstat(name, dir_fd=descriptor))))
+                marks.append((from_disk(name), mark_of(os.lstat(name, dir_fd=descriptor))))
             except FileNotFoundError:  # A live job has just removed it.
                 continue
     finally:

@@ -127,6 +127,6 @@ def answer(request: dict[str, Any]) -> dict[str, Any] | None:
 
 
 if __name__ == "__main__":
-    asked = json.loads(zlib.decompress(sys.stdin.buffer.read()))
+    asked = json.loads(zlib.decompress(sys.stdin.buffer.read(int(sys.stdin.buffer.readline()))))
     print(f"\n{asked['mark']}{json.dumps(answer(asked))}", flush=True)
     os._exit(0)  # Python's own way out takes longer than most calls.

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import math
 import signal
 import threading
 import time
@@ -38,9 +39,16 @@ class CallDeadline:
 
     @contextmanager
     def during(self, awaited: str, extra_seconds: float) -> Iterator[None]:
-        """Raises TimeoutError at the deadline. Within another such wait, it adds nothing."""
-        if self._waiting:
-            yield
+        """Raises TimeoutError at the deadline. Within another such wait, it adds nothing.
+
+        A call that may last for ever shows its own progress.
+        """
+        if self._waiting or extra_seconds == math.inf:
+            was_waiting, self._waiting = self._waiting, True
+            try:
+                yield
+            finally:
+                self._waiting = was_waiting
             return
         since, over, seconds = time.time(), threading.Event(), int(_DEADLINE + extra_seconds)
 

@@ -38,6 +38,8 @@ def checked(module: str, options: Mapping[str, Any]) -> dict[str, Any]:
 class Caller:
     def __init__(self, action: Action) -> None:
         self.action = action
+        self.lasting: _cheap_call.Execute | None = None
+        """Runs the commands of a call that lasts, in place of the action."""
 
     def call(self, module: str, options: Mapping[str, Any]) -> dict[str, Any]:
         """Raises the module's failure. Its warnings go on to the task's result."""
@@ -81,13 +83,14 @@ class Caller:
 
     def _run_either_way(self, module: str, params: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         action = self.action
-        if not self._can_pipe():
+        if not (self.lasting or self._can_pipe()):
             if module in PRIVATE_CALLS:
                 module, params = "job_call", {"call": module, "options": json.dumps(params)}
             given = {name: value for name, value in params.items() if value is not None}
             return action.execute_module(f"dflash.ops.{module}", given, variables)
         self.add_ssh_arguments("-T")
-        return _cheap_call.call(action.execute, action.python(variables), module, params, action.check_mode)
+        execute = self.lasting or action.execute
+        return _cheap_call.call(execute, action.python(variables), module, params, action.check_mode)
 
     def _can_pipe(self) -> bool:
         """Pipelining is off by default only because ``become`` may need a terminal."""

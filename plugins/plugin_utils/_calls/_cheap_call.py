@@ -27,7 +27,16 @@ _SOURCES = {
     for path in sorted((_HERE.parents[1] / "module_utils").rglob("*.py"))
 }
 _DIGEST = hashlib.sha256(_BOOTSTRAP + json.dumps(_SOURCES).encode()).hexdigest()[:20]
-_CREATE_NOTHING = ("job_diff", "job_info", "job_watch", "log_fetch", "log_follow", "proxmox_gpu_info")
+_CREATE_NOTHING = (
+    "job_diff",
+    "job_files",
+    "job_fetch",
+    "job_info",
+    "job_watch",
+    "log_fetch",
+    "log_follow",
+    "proxmox_gpu_info",
+)
 
 Execute = Callable[[str, bytes], "tuple[int, str, str]"]
 
@@ -46,7 +55,8 @@ def call(execute: Execute, python: str, module: str, options: Mapping[str, Any],
 
 def _exchange(execute: Execute, python: str, request: Mapping[str, Any]) -> Any:
     """The login shell may print before the answer, and ssh after it."""
-    stdin = _BOOTSTRAP + zlib.compress(json.dumps(request).encode(), 1)
+    packed = zlib.compress(json.dumps(request).encode(), 1)
+    stdin = b"%s%d\n%s" % (_BOOTSTRAP, len(packed), packed)  # A lasting call's input goes on after it.
     # With exec, the host does not start the `sleep 0` that Ansible appends.
     code, stdout, stderr = execute(f"exec {python} -S -c {shlex.quote(_LOADER)}", stdin)
     _before, found, after = stdout.partition(f"\n{_MARK}")

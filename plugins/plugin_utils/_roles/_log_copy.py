@@ -44,7 +44,7 @@ def safe_name(text: str) -> str:
 
 def _copy(task: HostTask, source: str, length: int, path: str) -> None:
     """Copy the log as far as it was written. An earlier copy stays until this one is whole."""
-    _make_private(os.path.dirname(path))
+    make_private(os.path.dirname(path))
     descriptor, draft = tempfile.mkstemp(".part", ".", os.path.dirname(path))
     try:
         with open(descriptor, "wb") as file:
@@ -63,12 +63,12 @@ def _copy(task: HostTask, source: str, length: int, path: str) -> None:
             os.unlink(draft)
 
 
-def _make_private(folder: str) -> None:
-    """A whole log is not redacted. The user's own folder above this one keeps its mode, if it is there already."""
+def make_private(folder: str) -> None:
+    """What is copied is not redacted, and never shipped. The folder above keeps its mode, if it is there already."""
     for each in (os.path.dirname(folder), folder):
         os.makedirs(each, 0o700, exist_ok=True)
     found = os.lstat(folder)
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid():
-        raise OpsError(f"{folder} is a link, or another user's folder: choose another logs_fetch_dir")
+        raise OpsError(f"{folder} is a link, or another user's folder: choose another folder to copy to")
     os.chmod(folder, 0o700)
     Path(folder, FOLDER_MARK).touch(0o600)
