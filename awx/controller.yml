@@ -346,6 +346,43 @@ controller_templates:
           question_description: How many lines to show from each host.
 
   - <<: *template
+    name: dflash.ops files
+    description: List a run's files and their sizes.
+    playbook: playbooks/fetch.yml
+    allow_simultaneous: true
+    survey_spec:
+      <<: *survey
+      name: Files
+      spec:
+        - *hosts
+        - <<: *question
+          variable: fetch_run
+          question_name: Run
+          question_description: A run's id or label. Blank is the newest run.
+
+  - <<: *template
+    name: dflash.ops prune
+    description: Delete the files of earlier runs. A check job shows what that would free.
+    playbook: playbooks/prune.yml
+    survey_spec:
+      name: Prune
+      description: With no run and no age, here or in the inventory, it only lists what the runs take.
+      spec:
+        - *hosts
+        - <<: *question
+          variable: prune_runs
+          question_name: Runs
+          question_description: Labels or ids, with commas between. A label means every run with it.
+        - <<: *question
+          variable: prune_older_than
+          question_name: Older than
+          question_description: Runs that ended this long ago, such as 7d or 12h.
+        - <<: *question
+          variable: prune_logs
+          question_name: Delete their logs too?
+          question_description: true or false. Blank is false.
+
+  - <<: *template
     name: dflash.ops wait
     description: Wait for the run's end, a line, a step or a time, and fail if the run breaks first.
     playbook: playbooks/wait.yml

@@ -24,7 +24,9 @@ class Holding(NamedTuple):
 
 
 def shelves_of(store: Store, runs: Sequence[Run]) -> list[Shelf]:
-    places = {store.path(WORK), *(path for run in runs for path in (*_places.storage_of(run), *_places.named(run, ())))}
+    places = {
+        path for run in runs for path in (run.store.path(WORK), *_places.storage_of(run), *_places.named(run, ()))
+    }
     shelves = (Shelf(store, place, 0) for place in sorted(places))
     return list({shelf.folder: shelf for shelf in shelves if os.path.isdir(shelf.folder)}.values())
 
@@ -42,7 +44,7 @@ def of(store: Store, runs: Sequence[Run], shelves: Sequence[Shelf]) -> Iterator[
     yield from (Holding(path, frozenset()) for path in (*aside, *drafts) if os.path.isdir(path) and os.listdir(path))
     before = {run.id: earlier.id for run, earlier in zip(runs, [*runs[1:], *runs[-1:]])}
     for shelf in shelves:
-        yield from _states(shelf, before, is_work=shelf.place == store.path(WORK))
+        yield from _states(shelf, before, is_work=any(shelf.place == run.work_folder for run in runs))
 
 
 def _states(shelf: Shelf, before: dict[str, str], is_work: bool) -> Iterator[Holding]:
