@@ -16,6 +16,7 @@
         options:
           name: "{{ __job.job_name | string }}"
           state_dir: "{{ __job.job_state_dir | string }}"
+          project: "{{ __job.job_project | string }}"
           runs: "{{ __job.prune_runs }}"
         board: "{{ __job.board }}"
       when: __job.has_job
@@ -26,6 +27,7 @@
         options:
           name: "{{ __job.job_name | string }}"
           state_dir: "{{ __job.job_state_dir | string }}"
+          project: "{{ __job.job_project | string }}"
           older_than: "{{ __job.prune_older_than }}"
           logs: "{{ __job.prune_logs }}"
           deletes: true

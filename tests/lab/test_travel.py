@@ -17,6 +17,7 @@ from support import wait_for
 
 from lab.command import Dfops
 from lab.project import Project
+from lab.test_versions import ENDS, fleet_on
 
 TRAIN = """
 import os, sys, time
@@ -42,7 +43,7 @@ def there_and_back(dfops):
     dfops.run("pivot", "-l", "base")
     who = dfops.run("exec", "--", "cp -r data out/copy; id -un; exit 3", code=3, stderr=subprocess.PIPE)
     dfops.run("fetch", "out/copy", "--to", "results")
-    (copy,) = dfops.folder.glob("results/base/*/out/copy")
+    (copy,) = dfops.folder.glob("results/base-*/*/out/copy")
     assert {f"data/{path.name}": path.read_bytes() for path in copy.iterdir()} == files
     return who
 
@@ -58,7 +59,7 @@ def test_two_hosts_are_kept_apart_and_prune_spares_what_a_rollback_needs(lab):
     assert not (project.folder / "results").exists()
     project.run("fetch", "a", "*.pt", "--to", "results")
     for host in (first, second):
-        assert (project.folder / f"results/a/{host}/out/ckpt.pt").read_text() == f"a {host}"
+        assert [path.read_text() for path in project.folder.glob(f"results/a-*/{host}/out/*")] == [f"a {host}"]
     said = project.run("exec", "--", "cat", "out/ckpt.pt", stderr=subprocess.PIPE)
     assert sorted(said.splitlines()) == [f"{host}: c {host}" for host in (first, second)]
 
@@ -91,6 +92,10 @@ def test_lists_refusals_and_playbooks(lab):
     assert "WARNING" not in project.run("history")
     said = project.run("exec", "--", "echo", "{{ 7 * 7 }}", "$HOME", "", stderr=subprocess.PIPE)
     assert said == "{{ 7 * 7 }} $HOME \n"
+    endless = project.start("exec", "--", "yes", stderr=subprocess.DEVNULL)
+    with endless.stdout as output:
+        assert output.readline() == "y\n"
+    assert endless.wait() == 141
 
     given = {"exec_command": "echo $DFLASH_JOB; exit 5"}
     play = lab.play("exec", project.folder / "dfops.yml", given, args=["--ssh-common-args", f"-F {lab.ssh_config}"])
@@ -112,6 +117,8 @@ def test_every_way_to_a_host(lab, way):
         dfops = Dfops(lab, lab.folder / "project")
         write(dfops.folder, {"train.py": TRAIN.encode()})
         dfops.run("init", "localhost", "train.py")
+        with (dfops.folder / "dfops.yml").open("a") as file:
+            file.write("    job_gpus: []\n")
     else:
         host = lab.add_host("t1", user="trainer", sudo=True)
         dfops = Project(lab, {"train.py": TRAIN}, host, ansible_become=True, ansible_become_user="colleague")
@@ -120,6 +127,21 @@ def test_every_way_to_a_host(lab, way):
             dfops.set(ansible_become_password="sesame")
     assert there_and_back(dfops) == ("root\n" if way in ("container", "local") else "colleague\n")
     dfops.run("stop")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("core", "python"), ENDS)
+def test_the_playbooks_stream_on_the_oldest_and_the_newest_ansible(lab, monkeypatch, core, python):
+    fleet = fleet_on(lab, monkeypatch, core, python)
+    fleet.succeed(version="v1")
+    write(fleet.source, {"data/large.bin": LARGE})
+
+    fleet.succeed("push", push_paths="data")
+    fleet.succeed("exec", exec_command=["cp", "data/large.bin", "copy"])
+    fleet.succeed("fetch", fetch_paths="copy", fetch_dir=lab.folder / "home")
+    fleet.succeed("prune", prune_older_than=0)
+
+    assert [path.read_bytes() for path in lab.folder.glob("home/*/*/copy")] == [LARGE] * 2
 
 
 @pytest.mark.slow
@@ -141,14 +163,14 @@ def test_output_comes_while_the_command_runs_and_the_command_ends_with_dfops(lab
 @pytest.mark.slow
 def test_a_push_and_a_fetch_go_on_after_a_lost_connection(lab):
     project = Project(lab, {"train.py": TRAIN, ".gitignore": "data\n"})
-    project.run("pivot", "-l", "a")
+    home = project.folder / "r" / project.summary("pivot")["hosts"][project.host.address]["run"]
     with (project.folder / "data").open("wb") as file:
         file.writelines([LARGE] * 100)
     cases = {
         ("push", "data"): (project.state() / "incoming", project.state() / "work"),
         ("fetch", "data", "--to", "r"): (
-            project.folder / f"r/a/.{project.host.address}.partial",
-            project.folder / f"r/a/{project.host.address}",
+            home / f".{project.host.address}.partial",
+            home / project.host.address,
         ),
     }
     for words, (drafts, folder) in cases.items():
@@ -227,7 +249,7 @@ def test_a_whole_day_needs_no_ssh(lab):
     project.run("fetch", "new", "out/ckpt.pt", "*tfevents*", "--to", "results")
 
     assert said == "with 1.0 of 1.0 on shakespeare\n"
-    home = project.folder / f"results/new/{project.host.address}/out"
+    (home,) = project.folder.glob(f"results/new-*/{project.host.address}/out")
     assert (home / "ckpt.pt").read_text() == "2.0 on shakespeare"
     assert (home / "tb/events.out.tfevents.1").read_text() == "2.0"
     assert project.run("prune").count("environment ") == 2

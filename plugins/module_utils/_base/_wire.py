@@ -14,6 +14,8 @@ import struct
 from contextlib import contextmanager, suppress
 from typing import Any, Iterator
 
+from ._errors import OpsError
+
 HELLO = b"\ndflash.ops listens\n"
 MESSAGE, DATA, ERRORS, _END = b"m", b"d", b"e", b"."
 BLOCK = 1 << 20
@@ -80,6 +82,8 @@ def to_the_controller() -> Iterator[Wire]:
     write_all(1, HELLO)
     try:
         yield wire
+    except Ended:
+        raise OpsError("the controller has gone") from None
     finally:
         with suppress(Ended):
             wire.send(_END)

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import fnmatch
+import itertools
 import math
 import os
 import stat
@@ -16,7 +17,7 @@ from .._base import _wire
 from .._base._errors import OpsError
 from .._base._file_names import from_disk, holds, locate, on_disk
 from .._base._text import printable, some
-from .._files import _listing, _run_files, _transfer, _work
+from .._files import _copying, _listing, _run_files, _saves, _transfer, _work
 from .._files._shelf import Shelf
 from .._files._transfer import Entry
 from .._process._processes import Table
@@ -68,15 +69,27 @@ def send(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     return {"changed": False}
 
 
+def send_log(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
+    """The call log_fetch."""
+    if not (params["path"] and params["called"]):
+        raise OpsError("log_fetch needs a path, and a name for the copy")
+    found = os.stat(params["path"])
+    entry = Entry(params["called"], stat.S_IFREG | 0o600, found.st_size, found.st_mtime_ns, source=params["path"])
+    with _wire.to_the_controller() as wire:
+        _transfer.send(wire, [entry])
+    return {"changed": False}
+
+
 def _entries(run: Run, patterns: list[str], code: bool, stack: ExitStack) -> tuple[list[Entry], set[str]]:
     """Those that the patterns choose, and the patterns that chose any."""
     sources = _code(run, stack) if code else dict(_files(run, also_others=bool(patterns)))
     matches = {pattern: _matching(pattern, sources) for pattern in patterns}
     chosen = set().union(*matches.values()) if patterns else set(sources)
+    lost = "its release was pruned, and the host has no copy of it" if code else "a later run has overwritten it"
     found = {
         path: _transfer.entry_of(path, sources[path], chosen.__contains__)
         if sources[path]
-        else Entry(path, trouble="its release was pruned, and the host has no copy of it")
+        else Entry(path, trouble=lost)
         for path in sorted(chosen)
     }
     if left_out := [path for path, entry in found.items() if not entry and os.path.lexists(sources[path])]:
@@ -92,12 +105,24 @@ def _files(run: Run, also_others: bool) -> Iterator[tuple[str, str]]:
         yield from ((path, locate(own.root, path)) for path in _work.Work(run.store).staying)
     code = Library(run.store).code(run.spec.release) if run.spec.release else None
     for inner, place in _releases.storage(run.store, code.tree if code else {}).items():
-        shelf = Shelf(run.store, os.path.realpath(place), 0)
-        left = shelf.index["left"].get(run.id)
-        found = shelf.listing(left["state"]) if left else _listing.read(shelf.place, None, math.inf)
-        for path, file in found.files.items() if found else ():
-            if found and (also_others or file.written_at >= run.record["line_began_at"]):
-                yield f"{inner}/{from_disk(path)}", f"{found.root}/{path}"
+        yield from ((f"{inner}/{from_disk(path)}", source) for path, source in _shared(run, place, also_others))
+
+
+def _shared(run: Run, place: str, also_others: bool) -> Iterator[tuple[str, str]]:
+    """A shared path as the run left it. A file that is lost has no source."""
+    shelf = Shelf(run.store, os.path.realpath(place), 0)
+    left = shelf.index["left"].get(run.id)
+    found = shelf.listing(left["state"]) if left else _listing.read(shelf.place, None, math.inf)
+    if found is None:
+        return
+    later = itertools.takewhile(lambda each: each.number > run.number, () if left else _runs.newest_first(run.store))
+    until = min((each.record["started_at"] for each in later), default=math.inf)
+    since = -math.inf if also_others else run.record["line_began_at"]
+    for path, file in found.files.items():
+        if since <= file.written_at < until:
+            source = f"{found.root}/{path}"
+            is_lost = left and not _saves.is_log(path) and not _copying.is_unchanged(source, file)
+            yield path, "" if is_lost else source
 
 
 def _code(run: Run, stack: ExitStack) -> dict[str, str]:

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import time
 from contextlib import nullcontext, suppress
@@ -34,7 +35,7 @@ def prune(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     if params["ids"] is None:
         return {"changed": False, **_listing(store, runs, shelves, params), "hints": store.warnings}
     with store.locked() if store.exists() and not check else nullcontext():
-        needed = _needed(store, runs)
+        needed = _needed(store, runs, params["project"])
         chosen = [run for run in runs if run.id in params["ids"] and run.id not in needed]
         gone = {run.id for run in runs if run in chosen or (_run_files.was_pruned(run) and run.id not in needed)}
         everything = list(_holdings.of(store, runs, shelves))
@@ -53,7 +54,7 @@ def prune(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
 
 
 def _listing(store: Store, runs: list[Run], shelves: list[Shelf], params: Mapping[str, Any]) -> dict[str, Any]:
-    needed, spare = _needed(store, runs), _versions(shelves)
+    needed, spare = _needed(store, runs, params["project"]), _versions(shelves)
     holdings = {each: Usage([each.path], spare) for each in _holdings.of(store, runs, shelves)}
     pruned = {run.id for run in runs if _run_files.was_pruned(run)}
     rows = []
@@ -76,14 +77,15 @@ def _listing(store: Store, runs: list[Run], shelves: list[Shelf], params: Mappin
     }
 
 
-def _needed(store: Store, runs: Sequence[Run]) -> dict[str, str]:
+def _needed(store: Store, runs: Sequence[Run], project: str) -> dict[str, str]:
     """Why a run's files must stay, as far as this host can tell. The controller adds the next rollback."""
-    needed = {run.id: "the last good run" for run in [run for run in runs if run.good][:1]}
+    good = (run for run in _runs.newest_first(store) if run.good)
+    needed = {run.id: "the last good run" for run in itertools.islice(good, 1)}
+    needed.update({run.id: "another project" for run in runs if project and run.record["project"] not in ("", project)})
     for each in (store, *store.siblings()):
         needed.update({run["id"]: "an unfinished pivot" for run in _journal.read(each)["owed"]})
     live = _runs.processes_by_run(store, Table())
-    newest = _chosen(store, "current", 1)
-    for user in (run for run in runs if run.id in live or any(run.id == each.id for each in newest)):
+    for user in (run for run in runs if run.id in live or run.is_newest):
         words = " ".join([user.as_started.text, *user.spec.env.values()])
         needed.update({run.id: f"the command of run {user.id}" for run in runs if run.name in words})
         is_live = user.id in live or not _following.is_over(_following.observe(user))

@@ -19,6 +19,8 @@ def present(readings: Readings, check: bool) -> Report:
     if refusal := _prunes.refusal(readings):
         return refused(dict.fromkeys(readings, refusal))
     lists = {host: reading["found"] for host, reading in readings.items() if "found" in reading}
+    if not lists:
+        return Report("no host could list its files. Nothing was deleted")
     needed = _prunes.needed(readings)
     if not any(_prunes.deletes(readings[host]) for host in lists):
         return _listing(lists, needed)
@@ -41,7 +43,8 @@ def present(readings: Readings, check: bool) -> Report:
         host: {key: each[key] for key in ("runs", "logs", "environments", "cloned")} for host, each in done.items()
     }
     data = {"hosts": {host: {**each, "frees": totals[host]} for host, each in hosts.items()}}
-    return Report(f"{'would free' if check else 'freed'} {size(sum(totals.values()))}", rows, notes, data)
+    failed = ", but FAILED on some hosts" * any(reading["error"] for reading in readings.values())
+    return Report(f"{'would free' if check else 'freed'} {size(sum(totals.values()))}{failed}", rows, notes, data)
 
 
 def _listing(lists: Mapping[str, Any], needed: Mapping[str, str]) -> Report:

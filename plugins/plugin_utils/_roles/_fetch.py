@@ -4,22 +4,16 @@
 
 from __future__ import annotations
 
-import os
-from contextlib import ExitStack, suppress
 from typing import Any, Mapping
 
-from ...module_utils._base._errors import OpsError
-from ...module_utils._base._locks import take_lock
-from ...module_utils._base._wire import Wire
-from ...module_utils._files._transfer import Destination, Receiver
 from .._calls import _lasting
 from .._fleet import _fetches
 from .._play._host_task import HostTask
 from .._play._reading_notes import amending
 from . import _talking
-from ._log_copy import make_private, safe_name
+from ._bringing_home import bring, folder_for, safe_name
 
-_LISTING_SECONDS, _LOCK_SECONDS = 3600, 5
+_LISTING_SECONDS = 3600
 
 
 def look(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -32,42 +26,15 @@ def look(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def fetch(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """job_fetch, of what ``look`` found."""
-    everyone, check = _talking.everyone(task), task.action.check_mode
+    everyone = _talking.everyone(task)
     found = _fetches.of_the_run(everyone).get(task.host)
     if not found or not found["files"] or _fetches.refusal(everyone):
         return {}
     options = {**options, "run": found["run"], "paths": found["paths"]}
-    of_run = os.path.join(
-        os.path.abspath(os.path.expanduser(options.pop("dir"))), safe_name(found["label"] or found["run"])
-    )
-    host = safe_name(task.host)
-    place = Destination(f"{of_run}/{host}", f"{of_run}/.{host}.partial")
-    with amending(task.action) as reading, ExitStack() as stack:
-
-        def talk(wire: Wire) -> None:
-            progress = _talking.Progress(task.host, found["bytes"])
-            tally = Receiver(wire, lambda entry: (place, entry), check, progress.advance).receive()
-            reading["done"] = {**tally, "to": [place.root]}
-
-        if not check:
-            _open(place, stack)
+    folder = folder_for("-".join(filter(None, (found["label"], found["run"]))), options.pop("dir"))  # Labels recur.
+    root = f"{folder}/{safe_name(task.host)}"
+    with amending(task.action) as reading:
         _lasting.without_compression(task.action)
-        _talking.call(task, "job_fetch", options, talk)
-        if not check:
-            with suppress(OSError):
-                os.rmdir(place.drafts)
+        reading["done"] = {**bring(task, "job_fetch", options, folder, root, found["bytes"]), "to": [root]}
         return {"changed": reading["done"]["files"] > 0}
     return {}
-
-
-def _open(place: Destination, stack: ExitStack) -> None:
-    make_private(os.path.dirname(place.root))
-    for folder in (place.drafts, place.root):
-        if os.path.islink(folder):
-            raise OpsError(f"{folder} is a link: choose another folder")
-    os.makedirs(place.root, exist_ok=True)
-    lock = os.open(place.root, os.O_RDONLY)
-    stack.callback(os.close, lock)
-    with suppress(OSError):  # Some file systems have no locks.
-        if not take_lock(lock, _LOCK_SECONDS):
-            raise OpsError(f"another fetch is writing to {place.root}")

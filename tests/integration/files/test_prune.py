@@ -86,3 +86,10 @@ def test_clones_are_not_promised_as_freed(jobs, disk):
     job.restart("r2", files_of="r1")
     run = listed(job)["r1"]
     assert (run["bytes"] // MIB, run["frees"], run["cloned"] // MIB) == (8, 0, 8)
+
+
+def test_the_runs_of_another_project_with_the_same_job_name_are_left_alone(job):
+    job.deploy(CODE)
+    job.start("r1", "echo 1 > ckpt.pt", project="theirs")
+    job.restart("r2", project="ours")
+    assert job.call("job_prune", ids=["r1"], project="ours")["runs"] == [] and job.saved_by("r1")

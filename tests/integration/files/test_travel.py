@@ -216,6 +216,13 @@ def test_fetch_finds_a_runs_files_by_path_or_glob_and_in_shared_paths_as_it_left
     assert "dir, pipe" in job.call("job_files")["hints"][0]
 
 
+def test_a_file_that_was_only_linked_and_then_overwritten_is_not_passed_off_as_the_earlier_runs(job):
+    job.deploy(CODE, {"ckpt": ""})
+    job.start("r1", "echo 1 > ckpt/s.pt", keep_gib=0)
+    job.restart("r2", "echo 22 > ckpt/s.pt", keep_gib=0)
+    assert (job.fetch("r1"), job.tally["troubles"]) == ({}, ["ckpt/s.pt: a later run has overwritten it"])
+
+
 def test_a_checkpoint_that_the_job_is_writing_is_not_fetched(job):
     job.deploy(CODE)
     job.start("r1", "echo 1 > old.pt; exec 5> new.pt; echo half >&5; (while touch new.pt; do sleep 1; done) &")
