@@ -46,8 +46,7 @@ from ..module_utils._base import _boundary
 # Ansible ships only what is imported.
 from ..module_utils._deploy import _background_build  # noqa: F401
 from ..module_utils._guard import _main, _setting  # noqa: F401
-from ..module_utils._log import _log_pieces  # noqa: F401
-from ..module_utils._run import _following, _job_diff, _measuring, _milestones  # noqa: F401
+from ..module_utils._run import _fetching, _following, _job_diff, _job_prune, _measuring, _milestones  # noqa: F401
 
 
 def main() -> None:

@@ -114,6 +114,29 @@ VERBS = {
             option("--give-up", "wait_timeout", "SECONDS", "Fail after waiting for this long."),
         ],
     ),
+    "push": Verb(
+        "Send data, also what git ignores, to the same place in the working folder, where it stays.",
+        [click.Argument(["push_paths"], metavar="PATH...", nargs=-1, required=True, type=FILE, callback=_not_blank)],
+    ),
+    "fetch": Verb(
+        "List a run's files, or copy them here. Paths may be globs, in quotes.",
+        [
+            _argument("fetch_paths", "[RUN] [PATH]...", nargs=-1),
+            option("--to", "fetch_dir", "FOLDER", "Copy them to FOLDER/LABEL-ID/HOST.", type=FILE, callback=_not_blank),
+            option("--code", "fetch_code", None, "The run's code, in place of its files."),
+        ],
+    ),
+    "exec": Verb(
+        "Run a command in the job's folder and environment, and exit with its status.\n\nOne word is read by bash."
+    ),
+    "prune": Verb(
+        "List what runs' files take, or delete those of the runs with these labels or ids.",
+        [
+            _argument("prune_runs", "[RUN]...", nargs=-1),
+            option("--older-than", "prune_older_than", "AGE", "Runs that ended this long ago, such as 7d or 12h."),
+            option("--logs", "prune_logs", None, "Delete their logs too."),
+        ],
+    ),
     "clear": Verb(
         "Free a machine of these programs. With nothing named, only show who holds its GPUs.",
         [

@@ -1,7 +1,7 @@
 import argparse
 import os
 
-from . import dependencies, files, guard, laps, scale, trials
+from . import dependencies, files, guard, laps, scale, transfers, trials
 
 PARTS = {
     "1": lambda options: laps.fleet(1, options.laps, options.ours_only),
@@ -11,6 +11,7 @@ PARTS = {
     "trees": lambda options: laps.trees(options.laps),
     "files": lambda options: files.cost(options.laps),
     "dependencies": lambda options: dependencies.cost(options.laps),
+    "transfers": lambda options: transfers.against_rsync(options.laps),
     "container": lambda options: laps.container(options.laps, options.ours_only),
     "dfops": lambda options: laps.command(options.laps),
     "stop": lambda options: scale.stop(options.laps),

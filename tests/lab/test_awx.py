@@ -72,6 +72,9 @@ def test_blank_answers_a_check_job_and_the_other_templates(lab):
         ("nightly", "operator", str(job.id)) for job in (first, crashed, back)
     ]
     assert "operator" in history.output
+    assert f"run {history.summary['runs'][-1]['id']}" in awx.launch("files").summary["headline"]
+    assert "the live run" in awx.launch("prune").output
+    assert "would free" in awx.launch("prune", {"prune_older_than": "0d"}, check=True).summary["headline"]
     assert awx.launch("stop").status == "successful"
     assert fleet.pids() == {"t1": []}
 

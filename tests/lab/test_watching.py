@@ -97,7 +97,7 @@ def test_logs_are_fetched_with_become_and_from_a_container(lab):
 
     assert (play.rc, published(play)["text"].count("up ?{{ <HF_TOKEN> }}")) == (0, 2)
     folder = lab.folder / "fetched/train-r1"
-    assert sorted(os.listdir(folder)) == ["ct200.log", "plain.log"]
+    assert sorted(os.listdir(folder)) == [".dflash-ops", "ct200.log", "plain.log"]
     for machine in (host, container):
         copy = folder / f"{machine.name}.log"
         (original,) = machine.path("/root/dflash-ops").glob("*/*/logs/*")

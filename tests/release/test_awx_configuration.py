@@ -12,7 +12,7 @@ from support import ROOT
 from plugins.module_utils._base._settings import SETTINGS
 
 KINDS = ("projects", "inventories", "inventory_sources", "templates", "workflows")
-WITHOUT_A_TEMPLATE = ("launch",)
+WITHOUT_A_TEMPLATE = ("launch", "exec", "push")
 ROLES = yaml.safe_load((ROOT / "tests/release/controller_configuration.yml").read_text())
 SITE = {"dflash_awx_scm_url": "https://git.example/ops.git", "dflash_awx_machine_credential": "GPU hosts"}
 SITE["dflash_awx_extra_credentials"] = ["Secrets"]
@@ -105,6 +105,7 @@ def test_no_question_can_override_the_inventory_unanswered(surveys):
 def test_every_answer_is_a_variable_that_the_roles_take_as_text(surveys):
     asked = {question["variable"] for survey in surveys for question in survey["spec"]}
     assert asked <= set(SETTINGS)
+    assert not [name for name in asked if name.endswith("_command")]
     for file in ROOT.glob("roles/*/meta/argument_specs.yml"):
         options = yaml.safe_load(file.read_text())["argument_specs"]["main"]["options"]
         spec = ArgumentSpecValidator({name: options[name] for name in asked & set(options)})

@@ -18,8 +18,13 @@ Options = Dict[str, Dict[str, Any]]
 PRIVATE_CALLS = (
     "job_build",
     "job_diff",
+    "job_exec",
+    "job_fetch",
+    "job_files",
     "job_guard",
     "job_measure",
+    "job_prune",
+    "job_push",
     "job_verdict",
     "job_watch",
     "log_fetch",
@@ -189,6 +194,18 @@ _OWN: dict[str, Options] = {
         "env": _option("raw", no_log=True),
     },
     "job_diff": {**_BOARD, **_HOST, **_OFFER, "runs": _option("list"), "since": _option("str")},
+    "job_exec": {
+        **_HOST,
+        **{name: _option("str") for name in ("python", "chdir")},
+        **{name: _option("bool") for name in ("login_env", "has_code")},
+        "env": _option("str", no_log=True),
+        "gpus": _option("raw"),
+        "terminal": _token(),
+    },
+    "job_files": _HOST,
+    "job_fetch": _HOST,
+    "job_push": {**_HOST, "shared_paths": _option("dict")},
+    "job_prune": {**_HOST, "ids": _option("list", default=None)},
     "job_guard": {**_BOARD, **_HOST, **_GUARD},
     "job_measure": {**_CHANGE, "run": _option("str"), "wait": _option("float", default=0), "resume": _token()},
     "job_verdict": {
@@ -206,7 +223,7 @@ _OWN: dict[str, Options] = {
         "counts": _option("bool"),
         "resume": _token(),
     },
-    "log_fetch": {**_BOARD, "path": _option("str"), "start": _option("int"), "end": _option("int")},
+    "log_fetch": {**_BOARD, "path": _option("str"), "called": _option("str")},
     "log_follow": {**_BOARD, **_HOST, "run": _option("str"), "resume": _token()},
 }
 MODULES = tuple(_OWN)

@@ -15,7 +15,9 @@ _KILL = "process_kill proxmox_pct_kill job_stop"
 _GUARD = "guard"
 """No module, but the guard's own copy of the settings. See ``GuardSettings``."""
 _OF_A_JOB = f"{_RUN} job_wait job_info job_stop job_set_aside job_diff job_guard job_measure job_verdict job_watch"
+_OF_A_JOB += " job_exec job_files job_fetch job_push job_prune"
 _EVERY_READER = "deploy stop launch status logs wait history diff"
+_EVERY_READER += " exec fetch push prune"
 
 _JOB = [
     Setting(
@@ -31,8 +33,8 @@ _JOB = [
         "Says whose job it is. A play refuses to stop or replace a live run that was started with another value.",
         default="",
         more="`dfops init` writes a random one. A run or a play that has none is not checked.",
-        also_read_by="deploy stop launch status",
-        modules=f"{_RUN} {_KILL} job_info",
+        also_read_by="deploy stop launch status prune",
+        modules=f"{_RUN} {_KILL} job_info job_prune",
     ),
     Setting(
         "job_state_dir",
@@ -874,6 +876,55 @@ _REPORTS = [
     ),
 ]
 
+_DATA = [
+    Setting(
+        "push_paths",
+        form.LINES,
+        "Files and folders in `deploy_src` to send to the same place in the working folder.",
+        default=[],
+        more="A relative path starts at `deploy_src`.",
+        modules="job_push",
+    ),
+    Setting(
+        "fetch_run",
+        form.NAME,
+        "The label or id of the run whose files to list or copy.",
+        unset="the first of `fetch_paths` if a run has that name, or else the newest",
+        modules="job_files job_fetch",
+    ),
+    Setting(
+        "fetch_paths",
+        form.LINES,
+        "Paths or globs in the working folder. `*` also matches `/`.",
+        default=[],
+        unset="all that the run wrote",
+        modules="job_files job_fetch",
+    ),
+    Setting("fetch_dir", form.OUTPUT_PATH, "A folder on the controller to copy them to.", unset="they are only listed"),
+    Setting(
+        "fetch_code",
+        form.BOOLEAN,
+        "The run's code, in place of its files.",
+        default=False,
+        modules="job_files job_fetch",
+    ),
+    Setting("exec_command", form.COMMAND, "What to run in the job's folder and environment.", modules="job_exec"),
+    Setting(
+        "prune_runs",
+        form.NAMES,
+        "The labels or ids of the runs whose files to delete. A label means every run with it.",
+        default=[],
+        modules="job_prune",
+    ),
+    Setting(
+        "prune_older_than",
+        form.DAYS,
+        "Delete the files of runs that ended this long ago. With `prune_runs`, only of those.",
+        modules="job_prune",
+    ),
+    Setting("prune_logs", form.BOOLEAN, "Delete those runs' logs too.", default=False, modules="job_prune"),
+]
+
 SECTIONS = {
     "The job": _JOB,
     "Deploy": _DEPLOY,
@@ -882,6 +933,7 @@ SECTIONS = {
     "The guard": list(map(_of_the_guard, _GUARDING)),
     "Pivot, rollback and heal": _RESTARTING,
     "Trials and sweeps": _TRIALS,
+    "Data and results": _DATA,
     "Reports": _REPORTS,
 }
 SETTINGS = {row.name: row for rows in SECTIONS.values() for row in rows}

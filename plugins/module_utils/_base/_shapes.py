@@ -28,6 +28,7 @@ _OPTIONS: dict[str, tuple[Any, str]] = {
     "metrics": ({str: str}, "a mapping of names to regexes"),
     "runs_to_restore": ([{"job": str, "id": str}], "a list of runs, each with its job and id"),
     "ranks": ({str: (str, *NUMBER)}, "a mapping of names to values"),
+    "terminal": ({"name": str, "size": [int]}, "left out, since it is private to dfops"),
     "verdicts": ({str: {"verdict": str, "comparison": (dict, NOTHING)}}, "a verdict for each run's id"),
     "staged": (
         {"release?": (str, NOTHING), "links?": {str: str}, "dependencies?": _DEPENDENCIES, "origin?": dict},

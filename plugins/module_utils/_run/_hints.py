@@ -12,6 +12,7 @@ from typing import Iterable, Sequence
 
 from .._base import _state_folder
 from .._base._errors import OpsError
+from .._base._names import command
 from .._base._text import printable, some
 from .._gpu import _gpu_strays
 from .._process import _programs
@@ -86,8 +87,8 @@ def about_left_out(run: Run, cause: str | None) -> None:
     ]
     if named:
         run.store.warn(
-            f"the crash names {some(named)}, which was not shipped because git ignores it. To ship it, use "
-            "git add -f, or a line with ! in .gitignore. For data that is on the host, use deploy_shared_paths"
+            f"the crash names {some(named)}, which was not shipped because git ignores it. Send data with "
+            f"{command('push')}. To ship code, give it a line with ! in .gitignore"
         )
 
 

@@ -48,7 +48,7 @@ def await_end(store: Store, params: Mapping[str, Any]) -> dict[str, Any] | None:
     closed: set[str] = set()
     last: set[str] = set()
     while (now := time.monotonic()) < since + params["grace"]:
-        saving = {os.path.basename(path): process for process in processes for path in _saves_of(process)}
+        saving = {os.path.basename(path): process for process in processes for path in saves_of(process)}
         # Where one save follows another with no pause, any moment between two files has to do.
         is_relentless = now > since + params["grace"] / 2 or closed & saving.keys()
         active_at = -math.inf if is_relentless else now if saving else active_at
@@ -85,7 +85,7 @@ def _has_just_saved(run: Run) -> bool:
     )
 
 
-def _saves_of(process: Process) -> Iterator[str]:
+def saves_of(process: Process) -> Iterator[str]:
     """The files that it is writing from their start, and that are checkpoints by their names, or else large."""
     for descriptor, path in process.open_files():
         if path.startswith("/") and not _saves.is_log(path):

@@ -51,7 +51,7 @@ def report(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
             seen["files"] = _run_files.describe(run)
         if params["lines"]:
             seen.update(_lines(run, params))
-        if patterns.regexes or params["find"]:
+        if (patterns.regexes or params["find"]) and os.path.exists(run.log.path):
             with store.best_effort():
                 seen.update(_read_log(run, patterns, seen["state"] in LIVE, params))
         runs.append(seen)

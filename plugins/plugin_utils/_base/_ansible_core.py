@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 from contextlib import contextmanager, suppress
-from typing import IO, Any, Iterator, Mapping, NamedTuple
+from typing import IO, Any, Callable, Iterator, Mapping, NamedTuple
 
 from ansible import constants
 from ansible.executor.interpreter_discovery import discover_interpreter
@@ -130,6 +130,32 @@ class CoreAction(ActionBase):
         """Run a command as a module is run: with the task's ``become`` and ``environment``."""
         answer = self._low_level_execute_command(f"{self._compute_environment_string()} {command}", in_data=stdin)
         return answer["rc"], answer["stdout"], answer["stderr"]
+
+    @contextmanager
+    def instead_of_input(self, stdin: bytes, take_over: Callable[[Any], None]) -> Iterator[None]:
+        """Where the connection would send ``stdin`` to its process, having logged in and become, give that over.
+
+        Ansible has no public way to stream. ssh sends input by a method of its own, and the others through Popen.
+        """
+        import subprocess
+        from unittest.mock import patch
+
+        communicate = subprocess.Popen.communicate
+
+        def in_popen(process: Any, data: bytes | None = None, *more: Any, **options: Any) -> Any:
+            if data is not stdin:
+                return communicate(process, data, *more, **options)
+            take_over(process)
+            process.stdin = None
+            return communicate(process)
+
+        def in_ssh(_stream: IO[bytes], _data: bytes, process: Any) -> None:
+            take_over(process)
+
+        with patch.object(subprocess.Popen, "communicate", in_popen), patch.object(
+            self._connection, "_send_initial_data", in_ssh, create=True
+        ):
+            yield
 
     def execute_module(self, name: str, options: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
         """Run a module in Ansible's own way."""

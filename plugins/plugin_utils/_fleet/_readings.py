@@ -25,6 +25,12 @@ class Reading(TypedDict, total=False):
     hints: list[str]
     runs: list[Run]
     fetched: str
+    found: dict[str, Any]
+    """What fetch or prune has listed."""
+    done: dict[str, Any]
+    """What push, fetch, exec or prune has done, or in check mode would."""
+    refusal: str
+    """Why it did nothing."""
     changes: dict[str, dict[str, Any]]
     """For history, what each run changed."""
     candidates: list[Run]

@@ -33,7 +33,7 @@ def begin(action: Action, verb: Verb, is_playbook: bool) -> dict[str, Any]:
         reading["job"] = None if reading["outside"] else settings["job_name"]
         if reading["job"]:
             inputs = settings.read_by(verb.name, *verb.reads)
-            if "wait_for_step" in inputs:
+            if "wait_for_step" in inputs or verb.name in ("exec", "fetch", "push", "prune"):
                 settings.check_whole_words()
             reading["settings"] = inputs
             ticket = Ticket(play=action.play_id, job=reading["job"], use=action.execution_id, planned=False)

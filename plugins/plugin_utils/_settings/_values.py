@@ -119,6 +119,13 @@ def seconds(value: Any) -> float:
     return number
 
 
+def days(value: Any) -> float:
+    match = re.fullmatch(r"(\d+\.?\d*) *(h|hours?|d|days?|w|weeks?|)", word(value).lower())
+    if not match:
+        raise ValueError(f"expected a number of days, or an age such as 12h, 3d or 2w, not {value!r}")
+    return float(match[1]) * {"h": 1 / 24, "w": 7}.get(match[2][:1], 1)
+
+
 def count(value: Any) -> int:
     if not seconds(value).is_integer():
         raise ValueError(f"expected a whole number, not {value!r}")

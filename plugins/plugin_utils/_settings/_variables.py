@@ -20,7 +20,8 @@ from .._base._ansible_core import raw_words
 from . import _values as read
 
 HOOKS = tuple(name for name, row in SETTINGS.items() if row.form is CONTROLLER_PATH and "pivot" in row.readers)
-_CHECKED_IN_STAGE = tuple(name for name, row in SETTINGS.items() if not row.readers <= {"wait", "diff"})
+_APART = {"wait", "diff", "exec", "fetch", "push", "prune"}
+_CHECKED_IN_STAGE = tuple(name for name, row in SETTINGS.items() if not row.readers <= _APART)
 """An inventory may have a wait_timeout of its own, which must not keep its job from restarting."""
 _MAY_BE_EMPTY = (GPUS, JOB_NAMES, NAMES_OR_NONE)
 """The forms for which ``[]`` is a value, none at all, rather than a way to unset the variable."""

@@ -42,7 +42,7 @@ class Source(NamedTuple):
 def scan(
     path: str, exclude: Sequence[str], shared: Mapping[str, str], max_mib: int, max_files: int, gitignore: bool = False
 ) -> Source:
-    shared = {_inside(inner): target and os.path.normpath(target) for inner, target in shared.items()}
+    shared = {inside(inner): target and os.path.normpath(target) for inner, target in shared.items()}
     for pattern in exclude:
         if pattern.startswith("!"):
             raise OpsError(f"deploy_exclude: {pattern!r} cannot take files back in: list only what to leave out")
@@ -201,7 +201,7 @@ def _link_target(root: str, name: str) -> str:
     return target
 
 
-def _inside(path: str) -> str:
+def inside(path: str) -> str:
     clean = os.path.normpath(path)
     if clean.partition("/")[0] in ("", ".", "..", "~"):
         raise OpsError(

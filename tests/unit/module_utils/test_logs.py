@@ -1,13 +1,11 @@
-"""Excerpts of logs, and whole logs in pieces."""
+"""Excerpts of logs."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
 
 from plugins.module_utils._base._redaction import Redactor
-from plugins.module_utils._log import _log_pieces
 from plugins.module_utils._log._logs import Log
 
 SECRET = "hf_0123456789"
@@ -40,13 +38,3 @@ def test_only_the_end_of_a_huge_log_is_read(tmp_path, end):
 def test_a_value_that_the_start_of_the_excerpt_cuts_is_not_shown(tmp_path):
     secret = "x" * 4999 + "y"
     assert not set("xy") & set(log_of(tmp_path, secret.encode() * 20, secret=secret).last_line())
-
-
-def test_pieces_add_up_to_the_range(tmp_path):
-    content, copy, pieces = os.urandom(6 << 20) + bytes(5 << 20), b"", 0
-    log = log_of(tmp_path, content + b"written later")
-    while len(copy) < len(content):
-        blocks = list(_log_pieces.unpack(_log_pieces.pack(log.path, len(copy), len(content))["piece"]))
-        assert max(map(len, blocks)) <= 1 << 20
-        copy, pieces = copy + b"".join(blocks), pieces + 1
-    assert (copy == content, pieces) == (True, 2)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from plugins.plugin_utils._fleet._verbs import VERBS
 from plugins.plugin_utils._reports import _reading_verbs, _report
-from plugins.plugin_utils._roles._log_copy import safe_name
+from plugins.plugin_utils._roles._bringing_home import safe_name
 
 
 def summarise(verb, **readings):
