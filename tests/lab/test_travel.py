@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import random
+import re
 import select
 import signal
 import struct
@@ -46,6 +47,19 @@ def there_and_back(dfops):
     (copy,) = dfops.folder.glob("results/base-*/*/out/copy")
     assert {f"data/{path.name}": path.read_bytes() for path in copy.iterdir()} == files
     return who
+
+
+@pytest.mark.slow
+def test_a_long_copy_shows_its_progress(lab):
+    host = lab.add_host("t1", user="trainer")
+    lab.network.move_away(host.address, 0.3)
+    project = Project(lab, {"train.py": TRAIN}, host)
+    write(project.folder, {"data/large.bin": LARGE * 5, ".gitignore": b"data\n"})
+    progress = r"MiB of 15.0 MiB, [\d.]+ [KM]iB/s"
+
+    assert re.search(progress, project.on_a_terminal("push", "data")[0])
+    project.run("pivot")
+    assert re.search(progress, project.on_a_terminal("fetch", "current", "data", "--to", "results")[0])
 
 
 def test_two_hosts_are_kept_apart_and_prune_spares_what_a_rollback_needs(lab):

@@ -298,6 +298,18 @@ def test_only_what_nothing_needs_is_pruned_and_a_rollback_builds_the_same_again(
     assert printed(job, "back", "", from_run="run0") == ["2.0"]
 
 
+def test_prune_deletes_the_environment_of_a_named_run_unless_that_is_needed(job):
+    paths = []
+    for number in range(4):
+        paths.append(pin(job, f"alpha\n# {number}\n"))
+        job.restart(f"run{number}")
+
+    assert len(job.call("job_prune", True, ids=["run0", "run1"])["environments"]) == 1 and set(built(job)) == set(paths)
+    job.call("job_prune", ids=["run0", "run1"])
+
+    assert set(built(job)) == set(paths[1:])
+
+
 def test_a_guard_s_restart_keeps_the_run_s_packages(job):
     pin(job, "alpha==1.0\n")
     job.start("one", SHOW)
