@@ -38,6 +38,14 @@
       loop: "{{ __broken.jobs }}"
       loop_control: {loop_var: __broken_job}
 
+    - name: Decide which queues have lost their runner
+      dflash.ops.fleet_gate: {decides: queues}
+      run_once: true
+      register: __next
+
+    - name: Go on with those
+      ansible.builtin.import_tasks: tasks/go_on.yml
+
     - name: See whether any job has failed
       dflash.ops.fleet_gate: {decides: all_jobs}
       run_once: true

@@ -15,6 +15,7 @@
         name: "{{ __job.job_name | string }}"
         state_dir: "{{ __job.job_state_dir | string }}"
         runs: "{{ __job.history_runs + 1 }}" # One more than is shown, so that the oldest row has a change too.
+        entries: true
         metrics: "{{ __job.job_metrics }}"
         step: "{{ __job.job_step | string }}"
         warmup: "{{ __job.trial_warmup }}"

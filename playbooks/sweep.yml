@@ -11,6 +11,10 @@
       run_once: true
       register: __plan
 
+    - name: Submit the variants and end, if the sweep is detached
+      ansible.builtin.include_tasks: tasks/submit.yml
+      when: __plan.submits is defined
+
     - name: Stage, and read the baseline
       ansible.builtin.import_tasks: tasks/baseline.yml
 

@@ -16,7 +16,7 @@
         state_dir: "{{ __job.job_state_dir | string }}"
         run: "{{ __job.wait_run | default('current', true) | string }}"
         board: "{{ __job.board }}"
-      when: __job.has_job
+      when: __job.has_job and not __job.wait_queue
 
     - name: Begin to watch it
       dflash.ops.job_call:
@@ -28,7 +28,18 @@
           log: "{{ __job.wait_for_log | string }}"
           step: "{{ __job.job_step | string }}"
         board: "{{ __job.board }}"
-      when: __job.has_job
+      when: __job.has_job and not __job.wait_queue
+
+    - name: Or begin to watch the queue
+      dflash.ops.job_call:
+        call: job_queue
+        options:
+          name: "{{ __job.job_name | string }}"
+          state_dir: "{{ __job.job_state_dir | string }}"
+          ended: true
+          once_at_rest: true
+        board: "{{ __job.board }}"
+      when: __job.has_job and __job.wait_queue
 
     - name: Wait
       dflash.ops.fleet_report: {part: live}

@@ -17,5 +17,8 @@
 - name: Confirm
   ansible.builtin.import_tasks: confirm.yml
 
+- name: Go on with the queue, in a resume
+  ansible.builtin.import_tasks: go_on.yml
+
 - name: Report, after going back if any host has failed
   ansible.builtin.import_tasks: finish.yml

@@ -69,6 +69,7 @@ class Play:
     def __init__(self, everyone, hosts, variables, of_hosts):
         self.id = str(next(_PLAYS))
         self._hosts, self._of_hosts = hosts, of_hosts
+        self._summary = None
         self._registered = {host: {} for host in everyone}
         lists = dict.fromkeys(("ansible_play_hosts", "ansible_play_hosts_all", "ansible_play_batch"), hosts)
         self._variables = {**variables, **lists, "groups": {"all": everyone}, "ansible_forks": 1, "__order": {}}
@@ -81,9 +82,8 @@ class Play:
             )
         except _EndOfPlay:
             failed = []
-        results = self._registered[self._hosts[0]]
-        refusal = results["__plan"].get("msg")
-        return not failed, {"text": refusal} if refusal else results["pivot_summary"]["summary"]
+        refusal = self._registered[self._hosts[0]].get("__plan", {}).get("msg")
+        return not failed, {"text": refusal} if refusal else self._summary
 
     def variables_of(self, host, parents=()):
         variables = {
@@ -139,6 +139,7 @@ class Play:
         task, variables = parents[-1], self.variables_of(host, parents)
         given = _template(options, variables)
         result = _action_class(name)(self, host, variables, given).outcome()
+        self._summary = result.get("summary", self._summary)
         for each in self._hosts if task.get("run_once") else [host]:
             self._registered[each][task.get("register", "__unused")] = result
         if result.get("failed"):

@@ -242,7 +242,7 @@ class Guard:
     def _tell(self, event: str, cause: str | None) -> None:
         """The notes are saved first, so that whoever is told finds the same in the status."""
         self._save()
-        _events.dispatch(self.run, _events.orders(self.run, self.settings, event, cause))
+        _events.dispatch(self.run.folder, _events.orders(self.run, self.settings, event, cause))
 
     def _save(self) -> None:
         """On a full disk, it is tried again at each tick."""

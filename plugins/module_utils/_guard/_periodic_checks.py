@@ -36,7 +36,7 @@ class PeriodicChecks:
         if settings.restarts:
             self.mapped = _shared_memory.mapped_by(processes(), settings.shm_path)
         if is_well:
-            _events.dispatch(run, _events.heartbeat(run, settings))
+            _events.dispatch(run.folder, _events.heartbeat(run, settings))
         for folder in _written_to(run):
             with suppress(OSError):
                 self._check_space(run, settings, folder)
@@ -48,12 +48,19 @@ class PeriodicChecks:
         """Each disk is reported once, until it has twice that space again."""
         disk = os.stat(folder).st_dev
         free, total = _disk.space(folder)
-        low = min(_LOW_BYTES, _LOW_SHARE * total)
+        low = low_mark(total)
         if free < low and disk not in self._low:
             self._low.add(disk)
-            _events.dispatch(run, _events.orders(run, settings, "disk_low", f"{size(free)} is left for {folder}"))
+            _events.dispatch(
+                run.folder, _events.orders(run, settings, "disk_low", f"{size(free)} is left for {folder}")
+            )
         elif free > 2 * low:
             self._low.discard(disk)
+
+
+def low_mark(total: int) -> float:
+    """The free bytes below which a disk of this size is nearly full."""
+    return min(_LOW_BYTES, _LOW_SHARE * total)
 
 
 def _written_to(run: Run) -> list[str]:

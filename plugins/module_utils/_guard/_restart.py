@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
 from .._base._errors import OpsError
 from .._base._guard_settings import GuardSettings
@@ -34,21 +34,27 @@ class Taken(OpsError):
     """What the run had is someone else's now, so no later attempt may take it."""
 
 
-def require_ours(run: Run) -> None:
-    if not run.is_newest or run.stopped_by not in (None, BY_GUARD, FOR_RESTART):
+def require_ours(run: Run, by: str = BY_GUARD) -> None:
+    if not run.is_newest or run.stopped_by not in (None, BY_GUARD, FOR_RESTART, by):
         raise Overruled
 
 
 @contextmanager
-def _ours(run: Run) -> Iterator[None]:
+def ours(run: Run, by: str) -> Iterator[None]:
     with run.store.locked():
-        require_ours(run)
+        require_ours(run, by)
         yield
 
 
 def _stop_options(run: Run, settings: GuardSettings) -> dict[str, Any]:
     """A guard stops only its own run, and leaves the journal to the plays."""
-    own = {"name": None, "jobs": [run.store.job], "host": run.store.host, "state_dir": run.store.state_dir}
+    own = {
+        "name": None,
+        "jobs": [run.store.job],
+        "only_run": run.id,
+        "host": run.store.host,
+        "state_dir": run.store.state_dir,
+    }
     no_patterns = dict.fromkeys(("programs", "regexes", "users"))
     return {**settings._asdict(), **own, **no_patterns, "gpus": run.spec.gpus, "shm_patterns": run.spec.shm}
 
@@ -64,7 +70,7 @@ class Ending:
 
     def proceed(self) -> bool:
         """True once every process has gone, and its shared memory too."""
-        with _ours(self._run):
+        with ours(self._run, self._by):
             if not self._stop.state:
                 self._begin()
             is_done = self._stop.kill_and_clean()
@@ -98,13 +104,14 @@ class Ending:
         _evidence.abort(self._run, [each for each in processes if each.pid in mains and not each.catches(number)])
 
 
-def start(run: Run, settings: GuardSettings, free_since: float, cold: bool) -> Run:
+def start(run: Run, settings: GuardSettings, free_since: float, cold: bool, by: str = BY_GUARD) -> Run:
     """Start the next attempt. ``free_since`` is when the last one ended, in seconds since the boot."""
     _prove_free(run, settings)
-    with _ours(run):
+    with ours(run, by):
         table = Table()
         gpus = _prove_free(run, settings._replace(gpu_timeout=0, cuda_probe=False))
-        _refuse_newcomers(run, gpus, table, free_since)
+        for job, shared in newcomers(gpus, table, free_since):
+            raise Taken(f"{job} has been started on GPU {some(shared)} meanwhile")
         selection = _matching.Selection(settings.programs, settings.regexes, users=settings.users)
         selection = _gpu_strays.sparing(selection, run.spec.gpus, settings.nvidia_smi)
         if copies := _matching.select(table, selection).targets:
@@ -124,14 +131,15 @@ def _prove_free(run: Run, settings: GuardSettings) -> list[dict[str, Any]]:
     return list(stop.state["gpus"]["gpus"])
 
 
-def _refuse_newcomers(run: Run, gpus: Sequence[dict[str, Any]], table: Table, free_since: float) -> None:
+def newcomers(
+    gpus: Sequence[dict[str, Any]], processes: Iterable[Process], since: float
+) -> Iterator[tuple[str, list[str]]]:
     """A job that has only just started holds no memory yet, but its supervisor shows which GPUs it was given."""
-    for process in table:
-        if started(process) < free_since or not _same_name_runs.is_supervisor(process):
+    for process in processes:
+        if started(process) < since or not _same_name_runs.is_supervisor(process):
             continue
         given = _same_name_runs.gpus_of(process)
         theirs = ["all"] if given is None else given.split(",")
         shared = [str(gpu["index"]) for gpu in gpus if {"all", str(gpu["index"]), gpu["uuid"]} & set(theirs)]
         if shared:
-            job = f"the job {process.marker.job}" if process.marker else f"a job of {process.user}"
-            raise Taken(f"{job} has been started on GPU {some(shared)} meanwhile")
+            yield f"the job {process.marker.job}" if process.marker else f"a job of {process.user}", shared

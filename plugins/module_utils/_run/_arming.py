@@ -7,7 +7,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 from .._base import _marker, _umask
 from .._base._guard_settings import SWITCHES
@@ -62,19 +62,21 @@ def arm(run: Run) -> bool:
 
 
 def _start(run: Run) -> None:
-    """It bears the run's marker, so every stop finds and ends it, whatever has become of the records."""
-    import subprocess  # These two are for a guarded run alone.
+    from . import _engine_copy  # For a guarded run alone.
 
-    from . import _engine_copy
+    if not os.path.exists(engine := os.path.join(run.folder, ENGINE)):
+        _engine_copy.write(engine, "_guard._main")
+    spawn(run.folder, "guard", run_marker(run)._replace(shm=()), lambda pid: run.update(guard_pid=pid))
 
-    engine = os.path.join(run.folder, ENGINE)
-    if not os.path.exists(engine):
-        _engine_copy.write(engine)
-    marker = run_marker(run)._replace(shm=())
+
+def spawn(folder: str, program: str, marker: _marker.Marker, note_pid: Callable[[int], object]) -> None:
+    """From the folder's engine. It bears the job's marker, so every stop ends it, whatever the records say."""
+    import subprocess
+
     marks = {_marker.RUN_VARIABLE: marker.encode(), _marker.SUPERVISOR_VARIABLE: _marker.GUARD}
-    with open(os.path.join(run.folder, _guard_notes.OWN_LOG), "wb") as log, _umask.of_the_login():
-        guard = subprocess.Popen(
-            [sys.executable, "-I", "-S", engine, "guard"],
+    with open(os.path.join(folder, _guard_notes.OWN_LOG), "wb") as log, _umask.of_the_login():
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", os.path.join(folder, ENGINE), program],
             cwd="/",
             env={**session_environment(), **marks},
             stdin=subprocess.DEVNULL,
@@ -83,8 +85,8 @@ def _start(run: Run) -> None:
             start_new_session=True,
         )
     try:
-        run.update(guard_pid=guard.pid)
+        note_pid(process.pid)
     except Exception:
-        guard.kill()
+        process.kill()
         raise
-    guard.returncode = 0  # It outlives us on purpose, so Popen need not warn of that.
+    process.returncode = 0  # It outlives us on purpose, so Popen need not warn of that.

@@ -41,7 +41,7 @@ def start(run: Run) -> Run:
 
     store = run.store
     _killing.stop(
-        Selection(jobs=[store.job], host=store.host, state_dir=store.state_dir),
+        Selection(jobs=[store.job], host=store.host, state_dir=store.state_dir, run=run.id),
         _escalation.Policy(grace=_GRACE_OF_REMAINS),
     )
     return _supervising.start_again(run, cold=True)

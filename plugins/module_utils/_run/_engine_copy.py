@@ -1,6 +1,6 @@
 # GNU General Public License v3.0+ (see COPYING or https://www.gnu.org/licenses/gpl-3.0.txt)
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A run's own copy of the code that guards it, so that no upgrade and no emptied cache can take that away."""
+"""A guard's or a queue runner's own copy of its code, so that no upgrade and no emptied cache can take that away."""
 
 from __future__ import annotations
 
@@ -12,13 +12,12 @@ from typing import Any, cast
 
 _ROOT = __name__.rsplit(".", 2)[0]
 _PACKAGE = "dflash_guard"
-_ENTRY = "._guard._main"
 
 
-def write(path: str) -> None:
-    """Make a zip file that Python can run."""
-    files = {"__main__.py": f"from {_PACKAGE}{_ENTRY} import main\nmain()\n"}
-    for name, source in _sources(_ROOT + _ENTRY).items():
+def write(path: str, entry: str) -> None:
+    """Make a zip file that Python can run. ``entry`` is the file with its ``main``."""
+    files = {"__main__.py": f"from {_PACKAGE}.{entry} import main\nmain()\n"}
+    for name, source in _sources(f"{_ROOT}.{entry}").items():
         parts = (_PACKAGE + name[len(_ROOT) :]).split(".")
         files["/".join(parts) + ".py"] = source
         files.update({"/".join([*parts[:depth], "__init__.py"]): "" for depth in range(1, len(parts))})

@@ -155,6 +155,8 @@ class _Kill:
         for run in self.runs:
             with self.store.best_effort():
                 run.note_stop(BY_HEAL if of_heal(self.params["pivot"] or "") else BY_USER)
+        if not of_heal(self.params["pivot"] or ""):
+            self._pause_queues()
         with self.store.best_effort():
             if self.store.exists():
                 _journal.update(self.store, owed=self.params["runs_to_restore"], switching=True)
@@ -165,6 +167,14 @@ class _Kill:
                 # A supervisor notes this itself, and only when a signal really comes.
                 if processes and not any(process.is_supervisor for process in processes):
                     run.update(stop_requested_at=time.time())
+
+    def _pause_queues(self) -> None:
+        """Their runners and entries bear the jobs' markers, so this stop ends them."""
+        for store in (each for each in map(self.store.sibling, self.selection.jobs) if each.has_a_queue):
+            from .._state._queue import Queue
+
+            with self.store.best_effort():
+                Queue(store).give_way(self.params["pivot"])
 
     def _note_new_locks(self) -> None:
         """A job that takes its time to exit may begin a build meanwhile."""

@@ -43,7 +43,7 @@ def start(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         notes: list[str] = []
         if run is None:
             _readiness.check_ports_free(spec.ready, table)
-            run, notes = _launch(store, spec, params)
+            run, notes = launch(store, spec, params)
         elif not params["from_run"]:
             _arming.configure(run, unseal(params["guard"]), run.observe(run.processes(table)))
         if params["restage"] and params["from_run"]:
@@ -78,12 +78,14 @@ def _already_running(store: Store, spec: Spec, params: Mapping[str, Any], table:
             )
     left = [f"pid {process.pid} ({process.command})" for process in in_the_way]
     if left:
+        if any(run.id in live for run in _runs.in_lanes(store)):
+            raise OpsError(f"not started, because entries of the queue are running: use {command('pivot')}")
         raise OpsError(f"not started, because the old job is still there: {some(left, 3)}. Stop it first")
     return None
 
 
-def _launch(store: Store, spec: Spec, params: Mapping[str, Any]) -> tuple[Run, list[str]]:
-    """Returns the run, and notes on what became of files."""
+def launch(store: Store, spec: Spec, params: Mapping[str, Any]) -> tuple[Run, list[str]]:
+    """The caller holds the store's lock. Returns the run, and notes on what became of files."""
     spec.environment()  # It fails if the interpreter is gone, and then nothing is touched.
     name, source = _new_name(store, params["run"] or new_id()), _keeping.source_of(store, params)
     release = _releases.require(store, spec.release) if spec.release else None

@@ -10,7 +10,7 @@ from typing import Any, Mapping
 
 from .._base import _shapes
 from .._base._regexes import compiled
-from .._base._results import LIVE, is_unkept_trial
+from .._base._results import BY_QUEUE, LIVE, is_unkept_trial
 from .._log._batches import batches
 from .._log._logs import first_match
 from .._log._patterns import Patterns
@@ -78,7 +78,8 @@ def _followed(store: Store, run_id: str, any_run: bool) -> tuple[Run, dict[str, 
     for each in later:
         if each.good if is_on_trial else each.record["resumed"] and each.record["restored_from"] == run.id:
             return _followed(store, each.id, any_run)
-    return run, seen, seen["state"] == "stopped" and run.id in owed and is_under_way
+    is_borrowed = seen["stopped_by"] == BY_QUEUE and run.good and run.is_newest and not seen["failure"]
+    return run, seen, seen["state"] == "stopped" and (is_borrowed or (run.id in owed and is_under_way))
 
 
 def _search(run: Run, params: Mapping[str, Any], found: dict[str, Any], growing: bool) -> bool:

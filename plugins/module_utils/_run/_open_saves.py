@@ -34,7 +34,9 @@ def token_of_the_stop(resume: Any) -> Any:
 
 def await_end(store: Store, params: Mapping[str, Any]) -> dict[str, Any] | None:
     """None once the signal may go. Otherwise ``wait`` is over, and this is the result of an unfinished stop."""
-    runs = [run for job in params["jobs"] or () if (run := _runs.current(store.sibling(job))) and run.resume_args]
+    stores = [store.sibling(job) for job in params["jobs"] or ()]
+    newest = (run for each in stores for run in (_runs.current(each), *_runs.in_lanes(each)))
+    runs = [run for run in newest if run and run.resume_args and params.get("only_run") in (None, run.id)]
     if not runs or token_of_the_stop(params["resume"]) or not params["grace"]:
         return None
     table, signum = Table(), _signals.number(_signals.parse(params["signal"]))

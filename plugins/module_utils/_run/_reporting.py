@@ -34,7 +34,10 @@ def report(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     patterns = Patterns(params["metrics"], params["step"])
     result = {"status": _status.read(store, table, params)} if params["status"] else {}
     salt = params["lineage"]
-    chosen = _lineage.newest_first(store) if salt else _chosen(store, params["run"], min(params["runs"], sys.maxsize))
+    if salt:
+        chosen = [*_lineage.newest_first(store), *_entry_to_return_to(store, params["run"])]
+    else:
+        chosen = _chosen(store, params["run"], min(params["runs"], sys.maxsize), params["entries"])
     chosen = [_runs.find(store, run_id) for run_id in reversed(params["ids"])] or chosen
     live = {job: _runs.processes_by_run(store.sibling(job), table) for job in {run.store.job for run in chosen}}
     variants: list[dict[str, Any]] = []
@@ -55,6 +58,10 @@ def report(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
             with store.best_effort():
                 seen.update(_read_log(run, patterns, seen["state"] in LIVE, params))
         runs.append(seen)
+    if store.has_a_queue:
+        from .._state._queue import Queue
+
+        result["queue"] = dict(Queue(store).standing(table))
     return {
         **result,
         **({"cut_off": _lineage.cut_off(store)} if salt else {}),
@@ -102,13 +109,20 @@ def _lines(run: Run, params: Mapping[str, Any]) -> dict[str, Any]:
     return {"tail": [text for text, _end in found], "tail_times": times, "matches": matches}
 
 
-def _chosen(store: Store, wanted: str | None, count: int) -> list[Run]:
+def _entry_to_return_to(store: Store, wanted: str | None) -> list[Run]:
+    """The run of the queue with this id, or else the newest with this label that has ended well."""
+    runs = (run for lane in store.lanes() for run in _runs.newest_first(lane)) if wanted else ()
+    found = [run for run in runs if run.id == wanted or (run.record["verdict"] and run.is_called(wanted or ""))]
+    return sorted(found, key=lambda run: run.record["started_at"])[-1:]
+
+
+def _chosen(store: Store, wanted: str | None, count: int, entries: bool = False) -> list[Run]:
     """A run that is asked for by name must be readable: an older one in its place would mislead."""
     if not wanted:
-        return list(itertools.islice(_runs.newest_first(store), count))
-    names = _runs.names(store)
-    named = names if wanted == "current" else [name for name in names if _runs.id_of(name) == wanted]
-    if named:
-        return [Run(store, named[0])]
-    labelled = (run for run in _runs.newest_first(store) if run.is_called(wanted))
+        return list(itertools.islice((_runs.with_entries if entries else _runs.newest_first)(store), count))
+    if wanted == "current" and (names := _runs.names(store)):
+        return [Run(store, names[0])]
+    if any(_runs.id_of(name) == wanted for each in (store, *store.lanes()) for name in _runs.names(each)):
+        return [_runs.find(store, wanted)]
+    labelled = (run for run in _runs.with_entries(store) if run.is_called(wanted))
     return list(itertools.islice(labelled, count))

@@ -25,6 +25,12 @@ _CHUNKS_PER_LOOK = 4
 _RANK_COUNTS = (("WORLD_SIZE", "LOCAL_WORLD_SIZE"), ("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"))
 
 
+def is_part_of_a_larger_job(processes: Sequence[Process]) -> bool:
+    """Whether its ranks are part of a larger whole, in which none takes a step alone and often only one logs."""
+    environments = (process.environment for process in processes)
+    return any(env.get(whole, "1") != env.get(local, "1") for env in environments for whole, local in _RANK_COUNTS)
+
+
 class Signs:
     """``state()`` is what a later call needs to go on."""
 
@@ -50,14 +56,9 @@ class Signs:
         if not self._is_met:
             with suppress(OSError):
                 self._read_log()
-            follows_a_peer = peer_logged and self.needs_a_peer(processes)
+            follows_a_peer = peer_logged and is_part_of_a_larger_job(processes)
             self._is_met = self.has_logged or follows_a_peer or self._is_idle(processes) or self._has_lasted()
         return None if self._is_met else "its first step or metric"
-
-    def needs_a_peer(self, processes: Sequence[Process]) -> bool:
-        """Whether its ranks are part of a larger whole, in which none takes a step alone and often only one logs."""
-        environments = (process.environment for process in processes)
-        return any(env.get(whole, "1") != env.get(local, "1") for env in environments for whole, local in _RANK_COUNTS)
 
     def shows_work(self, text: str) -> bool:
         return self._takes(_log_reading.reader(self._run), text)

@@ -69,7 +69,8 @@ def _logged(log: Log, pattern: str, size: int) -> bool:
 
 def read(store: Store, table: Table, params: Mapping[str, Any]) -> dict[str, Any]:
     """The ``status`` of the module job_info."""
-    live = _runs.processes_by_run(store, table)
+    entries = {run.id for run in _runs.in_lanes(store)}
+    live = {run: group for run, group in _runs.processes_by_run(store, table).items() if run not in entries}
     status: dict[str, Any] = {"state": NEVER_RAN, "run": None, "error": None, "last_line": "", "traceback": []}
     status.update(gpus=None, shm=None, hand_started=[], progress=None, on_trial=_lineage.is_lent_to_a_trial(store))
     names, run = _runs.names(store), None

@@ -151,7 +151,9 @@ class ReadyWatch:
     def has_logged_for_peers(self) -> bool | None:
         """None if the hosts of its wave do not go by each other's logs."""
         if self.signs:
-            return True if self.signs.has_logged else False if self.signs.needs_a_peer(self.processes) else None
+            from ._signs_of_work import is_part_of_a_larger_job
+
+            return True if self.signs.has_logged else False if is_part_of_a_larger_job(self.processes) else None
         return self.resume["offset"] is None if self.any_log_will_do else None
 
     def look(self) -> str | None:

@@ -33,7 +33,7 @@ _SHAPE = {
 }
 _CALL_BEGAN = time.time()
 _TOO_CLOSE_TO_TELL = 2
-_LONGEST_STAGE = 900
+LONGEST_STAGE = 900
 
 
 def read(store: Store) -> dict[str, Any]:
@@ -91,7 +91,7 @@ def _owner_prevails(journal: dict[str, Any], pivot: str, began_at: float) -> boo
     """heal.yml runs unattended, so it never takes the job from a user's play that may be under way."""
     if of_heal(pivot) == of_heal(journal["pivot"]):
         return _owner_began_later(journal, pivot, began_at)
-    since = began_at - _LONGEST_STAGE if journal["pending"] else began_at
+    since = began_at - LONGEST_STAGE if journal["pending"] else began_at
     return of_heal(pivot) and bool(since < journal["claimed_at"] <= time.time())
 
 

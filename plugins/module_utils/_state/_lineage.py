@@ -5,11 +5,12 @@
 from __future__ import annotations
 
 import itertools
+import time
 from contextlib import suppress
 from typing import Iterable, Iterator
 
 from .._base._errors import OpsError
-from .._base._names import TRIAL_SUFFIX
+from .._base._names import STOP_SUFFIX, TRIAL_SUFFIX
 from .._base._results import ROLLBACK_DEPTH, CutOff, Fallback, RunRef
 from . import _journal, _runs
 from ._runs import Run
@@ -27,6 +28,17 @@ def awaiting_return(store: Store) -> list[Fallback]:
 def is_lent_to_a_trial(store: Store) -> bool:
     """Whether a trial or sweep has stopped the job, and has neither kept a run nor brought the old one back."""
     return _journal.read(store)["pivot"].endswith(TRIAL_SUFFIX) and bool(awaiting_return(store))
+
+
+def is_in_a_play(store: Store) -> bool:
+    """Whether a play has stopped the job a short while ago, and may be about to start it."""
+    journal, newest = _journal.read(store), _runs.current(store)
+    if not journal["switching"] or journal["pivot"].endswith(STOP_SUFFIX):
+        return False
+    if awaiting_return(store):
+        return _journal.seconds_of_silence(store) < _journal.LONGEST_STAGE
+    has_started = newest and newest.record["started_at"] > journal["claimed_at"]
+    return not has_started and 0 <= time.time() - journal["claimed_at"] < _journal.LONGEST_STAGE
 
 
 def cut_off(store: Store) -> CutOff | None:

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import signal
 import time
@@ -228,6 +229,17 @@ def newest_first(store: Store) -> Iterator[Run]:
             store.warn(f"{error}; that run can be stopped, but not described or brought back")
 
 
+def with_entries(store: Store) -> Iterator[Run]:
+    """The same with the runs of the queue, which no other listing has."""
+    lines = map(newest_first, (store, *store.lanes()))
+    return heapq.merge(*lines, key=lambda run: run.record["started_at"], reverse=True)
+
+
+def in_lanes(store: Store) -> list[Run]:
+    """The newest run of each lane. No other run of the queue can be live."""
+    return list(filter(None, map(current, store.lanes())))
+
+
 def current(store: Store) -> Run | None:
     """The newest run, unless its record is damaged."""
     run = next(newest_first(store), None)
@@ -235,7 +247,9 @@ def current(store: Store) -> Run | None:
 
 
 def find(store: Store, run_id: str) -> Run:
-    for name in names(store):
-        if id_of(name) == run_id:
-            return Run(store, name)
+    """A run of the job, or of its queue."""
+    for each in (store, *store.lanes()):
+        for name in names(each):
+            if id_of(name) == run_id:
+                return Run(each, name)
     raise OpsError(f"{store.job} has no run {run_id} on this host: {command('history')} lists the runs")

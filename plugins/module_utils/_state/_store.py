@@ -18,8 +18,11 @@ from .._base._names import check_job_name
 from .._base._state_folder import ON_THE_VOLUME
 from ._upgrade import FORMAT, format_of, upgrade
 
-WORK, KEPT = "work", "kept"
+WORK, KEPT, QUEUE, LANES = "work", "kept", "queue", "lanes"
 _LOCK_SECONDS = 120
+_OF_A_LANE = re.compile(
+    rf"(?:runs|{WORK}|staying|{KEPT}/next|(?:code|switch|links)\.json|job\.lock|current\.log)(?:/|$)"
+)
 
 
 class DamagedRecord(OpsError):
@@ -103,6 +106,18 @@ class Store:
                 found.append(self.sibling(job))
         return [store for store in found if store.job != self.job and store.exists()]
 
+    @property
+    def of_the_job(self) -> Store:
+        """Itself, unless it is a lane."""
+        return self
+
+    @property
+    def has_a_queue(self) -> bool:
+        return os.path.isdir(self.path(QUEUE))
+
+    def lanes(self) -> list[Lane]:
+        return [Lane(self, number) for number in sorted(int(name) for name in self.names_in(LANES) if name.isdigit())]
+
     def path(self, *names: str) -> str:
         return os.path.join(self.folder, *names)
 
@@ -165,3 +180,22 @@ class Store:
             yield
         finally:
             os.close(descriptor)
+
+
+class Lane(Store):
+    """Where one entry of the queue runs at a time. Its runs and its working folder are in ``lanes/<number>/``.
+
+    All else is the job's: the releases, the shared paths, the logs, the journal and the lock.
+    """
+
+    def __init__(self, store: Store, number: int) -> None:
+        super().__init__(store.job, store.host, store.state_dir, store.warnings)
+        self.number = number
+
+    @property
+    def of_the_job(self) -> Store:
+        return self.sibling(self.job)
+
+    def path(self, *names: str) -> str:
+        is_own = _OF_A_LANE.match("/".join(names))
+        return super().path(LANES, str(self.number), *names) if is_own else super().path(*names)

@@ -98,6 +98,27 @@ def recovery(plan: Plan, records: Records, run_id: str) -> Orders:
     return orders
 
 
+def left_to_the_queue(records: Records) -> list[str]:
+    """The hosts on which a resume starts no run of the job's own: it has made way for the queue, or there is none."""
+    if not any(record.queue and record.queue["state"] != "empty" for record in records.values()):
+        return []
+    return [
+        host
+        for host, record in records.items()
+        if not record.history or (record.queue and record.queue["has_its_turn"] and not record.settings.force)
+    ]
+
+
+def queues_to_resume(plan: Plan, records: Records) -> list[str]:
+    """A resume's own stop pauses a queue too. One that is forced is for the job's own run alone."""
+    return [
+        host
+        for host, record in records.items()
+        if (queue := record.queue) and queue["state"] != "empty" and (host in plan.spared or not record.settings.force)
+        if queue["pause"] or queue["state"] == "down" or record.touched
+    ]
+
+
 def hook_files(records: Records, hook: str) -> dict[str, str]:
     return {host: record.settings.hooks[hook] for host, record in records.items() if hook in record.settings.hooks}
 

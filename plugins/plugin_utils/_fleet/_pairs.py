@@ -8,6 +8,7 @@ from typing import Mapping, Sequence
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._names import command
+from ...module_utils._base._results import is_entry
 from . import _timeline
 from ._timeline import Run, Start
 
@@ -39,7 +40,8 @@ def _by_name(starts: Sequence[Start], wanted: Sequence[str]) -> list[Start]:
     chosen: list[Start] = []
     for index, name in enumerate(wanted):
         named = [start for start in starts if any(index in run["matches"] for run in start.values())]
-        named = list(starts[:1]) if name == _NEWEST else sorted(named, key=lambda start: _any(start)["again"])
+        own = [start for start in starts if not is_entry(_any(start))]
+        named = own[:1] if name == _NEWEST else sorted(named, key=lambda start: _any(start)["again"])
         if not named:
             raise OpsError(f"no run has the id or label {name!r}: {command('history')} lists the runs")
         others = [start for start in named if start not in chosen]

@@ -8,7 +8,7 @@ from typing import Any, Dict, TypedDict
 
 from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._names import command
-from ...module_utils._base._results import PastRun, Progress
+from ...module_utils._base._results import PastRun, Progress, QueueInfo
 from ...module_utils._base._text import printable
 from ._timeline import Run
 from ._verbs import Verb
@@ -34,6 +34,10 @@ class Reading(TypedDict, total=False):
     not_compared: str
     watch: dict[str, Any]
     """What job_watch last answered."""
+    queue: QueueInfo
+    waiting: list[dict[str, Any]]
+    ended: list[dict[str, Any]]
+    cancelled: list[dict[str, Any]]
     ending: str
     """Why the wait ended, alike for all hosts."""
     exit: dict[str, Any]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Dict, Mapping, NamedTuple, Sequence, TypedDict
 
 from ...module_utils._base._errors import Kind, OpsError
-from ...module_utils._base._results import Gpu, RunInfo, RunRef, Survey
+from ...module_utils._base._results import Gpu, QueueInfo, RunInfo, RunRef, Survey
 from ._verbs import Verb
 
 if TYPE_CHECKING:
@@ -65,6 +65,14 @@ class Target(RunRef):
     """The jobs that make way for it."""
 
 
+class NewEntry(TypedDict):
+    """Of the queue. Its arguments and environment stay out of the orders, which a task's result shows."""
+
+    id: str
+    variant: str | None
+    repeat: int
+
+
 class Wave(TypedDict):
     title: str
     starts: dict[str, StartOrder]
@@ -97,6 +105,9 @@ class Orders:
     measure: list[str] = field(default_factory=list)
     verdicts: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Options for job_verdict."""
+    submit: dict[str, list[NewEntry]] = field(default_factory=dict)
+    queue: list[str] = field(default_factory=list)
+    """The hosts whose queue is to go on."""
 
     @property
     def has_work(self) -> bool:
@@ -115,6 +126,8 @@ class Plan:
     began: float = 0
     salt: str = field(default_factory=lambda: os.urandom(16).hex())
     left_alone: list[str] = field(default_factory=list)
+    spared: list[str] = field(default_factory=list)
+    """The hosts whose own run a rollback or resume leaves as it is, because of the queue."""
     groups: list[Group] = field(default_factory=list)
     reasons: dict[str, list[str]] | None = None
     """Each difference that calls for a restart, with the hosts that have it. None until that has been asked."""
@@ -253,6 +266,13 @@ class HostRecord:
     given_up: bool = False
     rescued: bool = False
     trial: HostTrial | None = None
+    queue: QueueInfo | None = None
+    queue_went_on: bool = False
+    queued_work: float = 0
+    """In entries that take all of the host's GPUs."""
+    submitted: list[dict[str, Any]] = field(default_factory=list)
+    entry: Mapping[str, Any] | None = None
+    """The run of the queue that ``rollback_to`` names."""
 
     @property
     def survey(self) -> Survey:

@@ -68,6 +68,14 @@ def for_rollback(histories: Histories, wanted: str | None) -> Start:
     )
 
 
+def for_an_entry(histories: Histories, entries: Start, wanted: str) -> Start:
+    """An entry of the queue ran on one host. Once it has become the job's run, the label means that run."""
+    own = [(host, run) for host, runs in histories.items() for run in runs if run["good"] and run["label"] == wanted]
+    found = [*entries.items(), *own]
+    newest = max((run for _host, run in found), key=lambda run: (run["id"] == wanted, run["moment"]))
+    return {host: run for host, run in found if run["id"] == newest["id"]}
+
+
 def depth_searched(runs: int) -> str:
     """For a refusal that may not hold of older runs."""
     return f" (only the newest {ROLLBACK_DEPTH} runs are searched)" if runs >= ROLLBACK_DEPTH else ""

@@ -32,7 +32,7 @@ def begin(hosts: Hosts, would_stop_a_job: bool) -> Trial:
     logged = {name: metric for each in list(hosts.values())[::-1] for name, metric in each.logged.items()}
     if not rules.metric:
         raise OpsError(f"choose a metric with --metric or trial_metric. {_listing(logged)}")
-    goals = {rules.metric: _goal(rules.metric, rules.goal, logged, "set trial_goal, or give --goal")}
+    goals = {rules.metric: goal_of(rules.metric, rules.goal, logged, "set trial_goal, or give --goal")}
     labels = rules.variants or ("",)
     trial = Trial(rules, goals, sides={label: Side() for label in labels}, queue=list(labels))
     if not any(each.baseline for each in hosts.values()):
@@ -92,7 +92,7 @@ def _listing(logged: Mapping[str, Mapping[str, Any]]) -> str:
     return f"The baseline has logged: {some(latest(logged), _MOST_LISTED)}"
 
 
-def _goal(name: str, given: str | None, logged: Mapping[str, Mapping[str, Any]], advice: str) -> Goal:
+def goal_of(name: str, given: str | None, logged: Mapping[str, Mapping[str, Any]], advice: str) -> Goal:
     kind, unit = (logged[name]["kind"], logged[name]["unit"]) if name in logged else (_kinds.kind(name), "")
     if not (direction := given or _kinds.GOALS.get(kind)):
         unknown = "" if name in logged else f". {_listing(logged)}"
@@ -125,7 +125,7 @@ def _take_baseline(trial: Trial, hosts: Hosts, logged: Mapping[str, Mapping[str,
     logging = logging or [host for host, each in hosts.items() if rules.metric in each.logged]
     trial.hosts = {host: needs[host] for host in logging}
     for name in dict.fromkeys(name for host in logging for name in hosts[host].hold):
-        trial.goals[name] = _goal(name, given.get(name), logged, f"write {name}=higher or {name}=lower in trial_hold")
+        trial.goals[name] = goal_of(name, given.get(name), logged, f"write {name}=higher or {name}=lower in trial_hold")
     if missing := [name for name in given if name not in trial.goals]:
         raise OpsError(f"trial_hold: the baseline has no {some(missing)} beside {rules.metric}. {_listing(logged)}")
     samples = _samples({host: hosts[host].repeats for host in logging}, trial)

@@ -49,13 +49,29 @@ class Fleet:
         elif plan.phase == RECOVERY:
             plan.orders = _orders.recovery(plan, self.records, new_id()) if self._discards else Orders()
         elif question:
+            everyone = self.records
             try:
+                self._spare(plan.spared)
                 plan.orders = question()
             except OpsError as error:
                 self._blame(error, "Stage")
                 plan.orders = Orders()
+            finally:
+                self.records = everyone
+        if plan.verb.starts_again == "newest" and not plan.verb.unattended and plan.phase != RECOVERY:
+            plan.orders.queue = [] if failed(self.records) else _orders.queues_to_resume(plan, self.records)
         self.save()
         return plan.orders
+
+    def _spare(self, hosts: list[str]) -> None:
+        """The question goes on without them, and so do the later ones."""
+        if hosts:
+            plan = self.plan
+            self.records = {host: record for host, record in self.records.items() if host not in hosts}
+            groups = (
+                group._replace(hosts=[host for host in group.hosts if host not in hosts]) for group in plan.groups
+            )
+            plan.spared, plan.groups = hosts, [group for group in groups if group.hosts]
 
     @property
     def is_over(self) -> bool:
@@ -82,9 +98,24 @@ class Fleet:
         if len(wanted) > 1:
             raise OpsError("rollback_to differs between the selected hosts: set it once, for all of them")
         histories = {host: record.history for host, record in records.items()}
+        if entries := {host: record.entry for host, record in records.items() if record.entry}:
+            return self._to_an_entry(_targets.for_an_entry(histories, entries, str(next(iter(wanted)))))
         return self._aim_at(_targets.for_rollback(histories, next(iter(wanted), None)), "going back to")
 
+    def _to_an_entry(self, runs: Start) -> Orders:
+        for host, record in self.records.items():
+            if host not in runs:
+                record.notes.append("left as it is, since that entry of the queue ran on another host")
+            elif runs[host] not in record.history:
+                record.history.insert(0, runs[host])
+        self._spare([host for host in self.records if host not in runs])
+        return self._aim_at(runs, "going back to")
+
     def _newest(self) -> Orders:
+        self._spare(_orders.left_to_the_queue(self.records))
+        if not self.records:
+            self.plan.reasons = {}
+            return Orders()
         histories = {host: record.history for host, record in self.records.items()}
         return self._aim_at(_targets.for_resume(histories), "the newest is")
 

@@ -25,7 +25,12 @@ class HealGates(Fleet):
 
     def answer(self, question: str | None, opens: str | None) -> Orders:
         """The questions about whose turn it is are due after a failure too."""
-        turns = {"broken_jobs": self._broken_jobs, "next_job": self._next_job, "all_jobs": self._all_jobs}
+        turns = {
+            "broken_jobs": self._broken_jobs,
+            "next_job": self._next_job,
+            "queues": self._queues,
+            "all_jobs": self._all_jobs,
+        }
         if question not in turns:
             return super().answer(question, opens)
         orders = turns[question]()
@@ -80,6 +85,18 @@ class HealGates(Fleet):
         self._take_up(self._end_turn())
         return Orders()
 
+    def _queues(self) -> Orders:
+        """Those whose runner is gone, as it is after a heal's own stop. A pause is for a user to end."""
+        self._all_jobs()
+        return Orders(
+            queue=[
+                host
+                for host, record in self.records.items()
+                if (queue := record.queue) and not record.forward.failure
+                if queue["state"] == "down" or (record.touched and queue["state"] in ("running", "waiting"))
+            ]
+        )
+
     def _end_turn(self) -> Plan:
         """Returns the plan for all jobs."""
         whole = self.plan.whole
@@ -96,7 +113,9 @@ class HealGates(Fleet):
 
 
 def _is_left_alone(plan: Plan, records: Records) -> bool:
-    why_not = _healing.why_not({host: record.history for host, record in records.items()})
+    queued = [host for host, record in records.items() if record.queue and record.queue["has_its_turn"]]
+    histories = {host: record.history for host, record in records.items()}
+    why_not = f"it has made way for the queue on {queued[0]}" if queued else _healing.why_not(histories)
     if why_not:
         plan.reasons = {}
         for record in records.values():

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, Callable, Collection, Iterable
 
 from ...module_utils._base._errors import OpsError
-from ...module_utils._base._names import HEAL_SUFFIX, TRIAL_SUFFIX, new_id
+from ...module_utils._base._names import HEAL_SUFFIX, STOP_SUFFIX, TRIAL_SUFFIX, new_id
 from ...module_utils._base._text import printable, some
 from .._calls._action import Action
 from .._fleet import _layout, _ranks
@@ -32,11 +32,14 @@ def begin(action: Action, verb: Verb) -> Plan:
     pattern = _agreed("job_hosts", (setting(host, "job_hosts") for host in with_a_job)) or "all"
     population = matching(pattern, action, action.variables)
     selected = [host for host in in_play if host in population or host not in action.variables["groups"]["all"]]
+    if verb.switch and _agreed(verb.switch[0], (setting(host, verb.switch[0]) for host in selected)):
+        verb = verb.switch[1]
+    suffix = HEAL_SUFFIX * verb.unattended + TRIAL_SUFFIX * bool(verb.judges) + STOP_SUFFIX * verb.only_stops
     plan = Plan(
         verb,
         jobs={host: setting(host, "job_name") for host in selected if host in with_a_job},
         phase=verb.first_phase,
-        pivot=new_id() + HEAL_SUFFIX * verb.unattended + TRIAL_SUFFIX * bool(verb.judges) if verb.stops else None,
+        pivot=new_id() + suffix if verb.stops else None,
         began=time.time(),
         left_alone=[host for host in selected if host not in with_a_job],
     )

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Dict, Mapping, Sequence
 
+from ...module_utils._base._results import is_entry
 from ...module_utils._log._kinds import median
 from ...module_utils._log._peer_errors import chief
 from .._fleet import _timeline
@@ -26,7 +27,8 @@ def combine(histories: Mapping[str, Sequence[Run]], terms: Terms | None = None) 
     """The rows, oldest first, from each host's runs as job_info gives them, and dated."""
     followers: dict[tuple[str, str], set[str]] = {}
     for runs in histories.values():
-        for later, run in zip(runs, runs[1:]):
+        own = [run for run in runs if not is_entry(run)]
+        for later, run in zip(own, own[1:]):
             # Otherwise it was brought back, as after a stop or a switch, or it ran only to be measured.
             if later["restored_from"] != run["id"] and not _history_changes.is_a_repeat(run):
                 followers.setdefault(_timeline.key(run), set()).add(later["origin"].get("by"))
@@ -66,6 +68,7 @@ def _row(hosts: Mapping[str, Run], followers: set[str]) -> Row:
         "rolled_back": rolled_back,
         "restored_from": _first([run["restored_from"] for run in runs]),
         "repeat": _history_changes.is_a_repeat(runs[0]),
+        "queued": is_entry(runs[0]),
         "comparison": None if failed else _first([run.get("comparison") for run in runs]),
         "step": max((run["step"] for run in runs if run.get("step") is not None), default=None),
         "files": _files([run["files"] for run in runs if run.get("files")]),

@@ -46,6 +46,8 @@ def _outcome(row: Row) -> str:
     text = f"{row['outcome']}, rolled back" if row["rolled_back"] else str(row["outcome"])
     if row["repeat"]:
         return f"{text} (repeat)"
+    if row["queued"]:
+        return f"{text} (queue)"
     if row["by"] in TRIALS and row["outcome"] != "failed" and (row["verdict"] or not row["good"]):
         judged = f"{row['verdict']}, {'kept' if row['good'] else 'not kept'}" if row["verdict"] else "never judged"
         return f"{row['outcome']} (trial: {judged})"

@@ -47,6 +47,11 @@ def _unshown(action: Action) -> Readings:
     return {host: reading for host, reading in found.items() if reading and "exit" not in reading}
 
 
+def _verb(found: Readings) -> Verb:
+    """Only a host whose settings were read knows whether one of them changes the verb."""
+    return max(found.values(), key=lambda reading: "settings" in reading)["verb"]
+
+
 def _everyone(action: Action) -> list[str]:
     return list(map(str, action.variables["ansible_play_hosts_all"]))
 
@@ -56,7 +61,7 @@ def _report(action: Action, hosts: list[str]) -> Report:
     unshown, dropped = _unshown(action), Reading(job=None, hints=[]) | unread(OpsError("its task failed: see above"))
     found = {host: unshown.get(host, dropped) for host in hosts}
     inside = {host: reading for host, reading in found.items() if not reading.get("outside")}
-    report = compose(next(iter(unshown.values()))["verb"], inside, action.check_mode)
+    report = compose(_verb(unshown), inside, action.check_mode)
     for host, reading in unshown.items():
         result = {key: value for key, value in reading.items() if key not in _NOT_IN_THE_RESULT and "state" in reading}
         if host in report.problems:
@@ -67,8 +72,8 @@ def _report(action: Action, hosts: list[str]) -> Report:
 
 
 def _listen(action: Action) -> dict[str, Any]:
-    for live in {reading["verb"].live for reading in _unshown(action).values()}:
-        _publishing.named(str(live)).listen(action)
+    if unshown := _unshown(action):
+        _publishing.named(str(_verb(unshown).live)).listen(action)
     return {}
 
 

@@ -13,7 +13,7 @@ from ...module_utils._base._text import printable, size, some
 from ...module_utils._log._peer_errors import chief
 from .._base._table import by_hosts, duration, files_size, gpu_memory, latest, number, table
 from .._fleet._readings import Readings
-from . import _crashes, _guard_lines
+from . import _crashes, _guard_lines, _queue_lines
 from ._report import Report
 
 Reading = Mapping[str, Any]
@@ -31,8 +31,9 @@ def present(readings: Readings, _check: bool) -> Report:
     notes = by_hosts(((host, note) for host, reading in readings.items() for note in _notes(reading)), list(readings))
     crashes = {host: (reading["run"].get("cause"), reading["traceback"]) for host, reading in _ended(readings)}
     problems = {host: f"the job {ending}" for host, reading in readings.items() if (ending := _bad_ending(reading))}
+    queues = {host: text for host, reading in readings.items() if (text := _queue_lines.trouble(reading.get("queue")))}
     on_trial = [host for host, reading in readings.items() if _is_on_trial(reading)]
-    problems = {**dict.fromkeys(on_trial, _ON_TRIAL.format(command("resume"))), **problems}
+    problems = {**dict.fromkeys(on_trial, _ON_TRIAL.format(command("resume"))), **queues, **problems}
     notes += by_hosts(((host, _ON_TRIAL.format(command("resume"))) for host in on_trial), list(readings))
     finding = ", ".join(f"{count} {state}" for state, count in counts.most_common())
     if cause := chief(cause for cause, _lines in crashes.values()):
@@ -154,6 +155,7 @@ def _notes(reading: Reading) -> Iterator[str]:
             yield f"its launch failed: {run['failure']}"
         if run["log_bytes"] is None:
             yield f"its log is gone: {run['log']}"
+    yield from _queue_lines.standing(reading.get("queue"))
     if reading.get("lingering"):
         yield f"still alive: {some([_process(each) for each in reading['lingering']])}. {command('stop')} ends them"
     if reading.get("hand_started"):
@@ -203,5 +205,6 @@ def _facts(reading: Reading) -> dict[str, Any]:
         "run": run.get("id"),
         **{key: run.get(key) for key in _PUBLISHED_OF_RUN},
         **{key: reading[key] for key in ("all_jobs", "other_holders") if key in reading},
+        "queue": _queue_lines.facts(reading["queue"]) if "queue" in reading else None,
         "hand_started_count": len(reading.get("hand_started", ())),
     }

@@ -46,6 +46,8 @@ def _finding(plan: Plan, records: Records, check: bool) -> str:
         finding = f"FAILED in {earliest_first[0].phase}. {_aftermath(plan, records, check)}".rstrip(". ")
         cause = chief(each.cause for each in earliest_first)
         return f"{finding}. Cause: {printable(cause)}" if cause else finding
+    if not plan.reasons and any(record.queue_went_on for record in records.values()):
+        return "the queue would go on" if check else "the queue goes on"
     if plan.reasons == {}:
         return "nothing to change"
     if check:
@@ -129,6 +131,10 @@ def _notes(record: HostRecord, check: bool) -> list[str]:
         notes.append(f"started again as: {record.run['command']}")
     notes += [f"{'would move' if check else 'moved'} {move['from']} to {move['to']}" for move in record.moved]
     notes += [*record.notes, *_guard_lines.standing(record.run or {})]
+    if record.queue and (record.queue_went_on or not record.touched) and not (check and record.queue_went_on):
+        from . import _queue_lines  # Few plays meet a queue.
+
+        notes += _queue_lines.standing(record.queue)
     return notes + [f"WARNING: {hint}" for hint in record.hints]
 
 

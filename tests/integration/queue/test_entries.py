@@ -1,0 +1,123 @@
+"""A real runner with real entries, on simulated GPUs."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from local_queue import SIMULATOR, LocalQueue
+from support import wait_for
+from webhook import Webhook
+
+
+@pytest.fixture
+def job(tmp_path):
+    with LocalQueue(tmp_path) as job:
+        yield job
+
+
+def problems(report):
+    return {entry["label"]: entry["problem"] for entry in report["unranked"]}
+
+
+def values(report):
+    return [(row["label"], row["value"]) for ranking in report["rankings"] for row in ranking["rows"]]
+
+
+def test_one_that_crashes_turns_to_nan_or_stalls_loses_and_the_end_names_the_best(job):
+    for what in ("hold-nan", "hold-stuck", "silent-stuck"):
+        job.events.ask(what)
+    variants = {"oom": "--crash late", "nan": "--loss nan", "stuck": "", "fair": "--loss 2.5", "good": "--loss 1.5"}
+    with Webhook() as hook:
+        job.sweep(variants, submit_gpus=1, trial_timeout=3, guard_notify_url=hook.url)
+        report = job.await_state("empty")
+        event = hook.first("queue_finished")
+
+    assert values(report) == [("good", 1.5), ("fair", 2.5)]
+    found = problems(report)
+    assert "out of memory" in found["oom"] and "nan" in found["nan"] and found["stuck"].startswith("stalled")
+    assert event["best"]["label"] == "good" and "2 finished and 3 failed" in event["text"]
+    assert hook.url not in str(report)
+    status = job.play("status")["hosts"]["h"]
+    assert (status["state"], status["queue"]["state"]) == ("never ran", "empty")
+    assert "has never run here" in job.play("rollback", ok=False)["text"]
+    assert "no good run has that label" in job.play("rollback", ok=False, rollback_to="oom")["text"]
+
+
+@pytest.mark.parametrize(
+    "limit", [{"trial_metric": "loss", "trial_warmup": 1, "trial_samples": 3}, {"launch_time_limit": 0.1}]
+)
+def test_it_is_stopped_with_its_save_once_it_has_its_values_or_its_time_is_up(job, limit):
+    job.events.ask("hold")
+    job.play("submit", launch_label="wide", **limit)
+    assert values(job.await_state("empty")) == [("wide", 1.0)]
+    (run,) = job.play("history")["runs"]
+    assert run["outcome"] == "finished"
+    assert Path(run["files"]["path"], "checkpoint").read_text().startswith("wide ")
+
+
+def test_three_early_failures_pause_it_and_give_the_borrowed_run_back(job):
+    job.events.ask("hold-train")
+    job.play("pivot", launch_label="train", guard_restarts=1)
+    with Webhook() as hook:
+        variants = {**dict.fromkeys("abc", "--crash early"), "d": ""}
+        job.sweep(variants, submit_borrow=True, guard_notify_url=hook.url)
+        assert "broken from the start" in hook.first("queue_paused")["cause"]
+    assert job.await_state("paused")["counts"]["waiting"] == 1
+    status = job.play("status", ok=False)["hosts"]["h"]
+    assert (status["state"], status["guard"]["state"]) == ("running", "watching")
+    job.play("heal")
+    assert job.standing()["state"] == "paused"
+
+    assert "the queue goes on" in job.play("resume")["headline"]
+    assert values(job.await_state("empty")) == [("d", 1.0)]
+    assert job.events.labels("start") == ["train", "train", "d", "train"]
+
+
+def test_it_leaves_a_strangers_gpu_alone_and_waits_for_it(job):
+    holder = [sys.executable, SIMULATOR / "hold.py"]
+    with subprocess.Popen(holder, env={**job.env, "CUDA_VISIBLE_DEVICES": "0"}, stdout=subprocess.PIPE) as stranger:
+        try:
+            stranger.stdout.readline()
+            job.play("submit", launch_label="one", submit_gpus=1)
+            job.play("submit", launch_label="both")
+            job.events.await_count("end", 1)
+            assert f"GPU 0 is busy: pid {stranger.pid}" in job.await_state("waiting")["hosts"]["h"]["why"]
+            assert stranger.poll() is None
+        finally:
+            stranger.kill()
+    job.await_state("empty")
+    assert [(label, gpus) for label, _host, gpus, *_ in job.events.of("start")] == [("one", "1"), ("both", "all")]
+
+
+@pytest.mark.slow
+def test_it_waits_through_a_guards_restart_of_the_jobs_own_run(job):
+    hold = job.events.ask("hold-train")
+    pid = job.play("pivot", launch_label="train", guard_restarts=1, launch_resume_args="")["hosts"]["h"]["pid"]
+    job.play("submit", launch_label="later")
+    assert "own run has not ended" in job.await_state("waiting")["text"]
+    os.kill(pid, 9)
+    job.events.await_count("start", 2)
+    assert job.standing()["state"] == "waiting"
+    hold.unlink()
+    job.await_state("empty")
+    assert job.events.labels("start") == ["train", "train", "later"]
+
+
+def test_an_entry_sees_shared_paths_and_what_stays_but_not_the_files_of_the_jobs_own_run(job):
+    job.variables["deploy_shared_paths"] = ["data"]
+    job.play("pivot", launch_label="train")
+    work = Path(job.store.path("work"))
+    wait_for((work / "checkpoint").exists)
+    (work / "data/set").write_text("shared")
+    (work / "env").mkdir()
+    (work / "env/pyvenv.cfg").write_text("stays")
+    job.sweep({"a": "--reads data/set", "b": "--reads env/pyvenv.cfg", "c": "--reads checkpoint"})
+    report = job.await_state("empty")
+    assert [label for label, _value in sorted(values(report))] == ["a", "b"] and "FileNotFound" in problems(report)["c"]
+    assert (work / "checkpoint").read_text().startswith("train ")
+
+    assert job.play("rollback", rollback_to="b")["hosts"]["h"]["label"] == "b"
+    assert "read stays\nresumed b from 3" in Path(job.store.path("current.log")).read_text()
+    assert not (work / "env").is_symlink()
