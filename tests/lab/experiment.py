@@ -26,7 +26,14 @@ def event(what):
         file.write(f"{what} {LABEL} {os.environ['DFLASH_HOST']} {GPUS} {VERSION} {time.time()}\n")
 
 
+def pause(what):
+    while (SHARED / f"{what}-{LABEL}").exists():
+        time.sleep(0.02)
+
+
 def save_and_exit(*_):
+    event("term")
+    pause("slow-save")
     Path("checkpoint").write_text(f"{LABEL} {step}")
     print(f"saved at {step}")
     event("saved")
@@ -51,6 +58,7 @@ if options.resume:
     step = int(step)
 signal.signal(signal.SIGTERM, save_and_exit)
 event("start")
+pause("slow-start")
 while step < options.steps or (SHARED / "hold").exists() or (SHARED / f"hold-{LABEL}").exists():
     step += 1
     if not (SHARED / f"silent-{LABEL}").exists() or step == 1:
