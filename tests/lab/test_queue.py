@@ -73,6 +73,8 @@ def test_the_loop_of_a_script(lab):
     job.run("submit", "-l", "endless", "--gpus", "1")
     job.run("submit", "-l", "good", "--gpus", "1", "--", "--loss", "2.5")
     assert job.summary("wait", "--queue", "--give-up", "0", code=2)["ending"] == "timeout"
+    job.events.await_count("start", 1)
+    assert "entries of the queue run" in job.run("launch", code=2)
     assert [each["was_running"] for each in job.summary("cancel", "endless")["entries"]] == [True]
 
     result = job.summary("wait", "--queue")

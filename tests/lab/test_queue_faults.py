@@ -54,7 +54,7 @@ def test_every_entry_ends_once_and_the_training_or_the_users_run_has_the_gpus(la
 
     if fault == "disk_full":
         if moment != "returning":
-            wait_for(lambda: host.run("ls dflash-ops/*/*/queue").stdout.count("paused"), "the pause", timeout=10)
+            wait_for((job.state() / "queue/paused").is_symlink, "the pause")
         host.free_disk()
     if fault == "pivot":
         (events.folder / "hold-mine").unlink()
@@ -66,5 +66,19 @@ def test_every_entry_ends_once_and_the_training_or_the_users_run_has_the_gpus(la
     assert counts["cancelled" if fault == "cancel" and moment != "returning" else "finished"] == len(ENTRIES)
     own = job.summary("status")["hosts"].popitem()[1]
     assert own["label"] == "mine" if fault == "pivot" else (own["label"], own["state"]) == ("train", "running")
-    assert fault == "pivot" or "resumed train from" in job.log()
-    assert events.labels("term").count("train") == events.labels("saved").count("train") or fault == "reboot"
+    if (moment, fault) not in (("borrowing", "reboot"), ("borrowing", "disk_full")):  # These cost it its save.
+        assert fault == "pivot" or "resumed train from" in job.log()
+        assert events.labels("term").count("train") == events.labels("saved").count("train")
+
+
+@pytest.mark.slow
+def test_a_stop_on_a_full_disk_still_keeps_heal_away(lab):
+    job = Experiments(lab, "t1")
+    job.events.ask("slow-start-a")
+    job.run("submit", "-l", "a")
+    job.events.await_count("start", 1)
+    job.host.fill_disk()
+    job.run("stop", "-e", "stop_grace=0")
+    job.host.free_disk()
+    job.run("heal")
+    assert state(job) == "paused" and not job.of_ours()

@@ -7,6 +7,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Iterator
 
+from .._base import _disk
 from .._base._errors import OpsError
 from .._base._guard_settings import GuardSettings
 from .._base._results import BY_QUEUE, LIVE
@@ -32,6 +33,8 @@ def give_back(queue: Queue, run: Run) -> Iterator[float]:
     try:
         yield from _resume(queue, run)
     except (OpsError, OSError) as error:
+        if _disk.space(queue.folder).is_full:
+            raise  # The runner tries again.
         why = f"it could not be brought back after the queue: {_steps.reason(error)}"
         with suppress(OpsError), _steps.ours(queue):
             run.update(failure=why)

@@ -20,7 +20,7 @@ from .._process._processes import Process, Table
 from .._run import _log_reading
 from .._run._waiting import ReadyWatch
 from .._shm import _shared_memory
-from .._state._queue import Entry, Queue
+from .._state._queue import WAITING, Entry, Queue
 from .._state._runs import Run
 from . import _steps
 from ._steps import TICK
@@ -44,7 +44,7 @@ def record(queue: Queue, name: str, entry: Entry, result: Mapping[str, Any], was
             queue.note(failures=failures)
     except OpsError as error:
         return _steps.pause(queue, f"a result could not be noted: {_steps.reason(error)}")
-    if failures >= _FAILURES_IN_A_ROW and queue.names("waiting"):
+    if failures >= _FAILURES_IN_A_ROW and queue.names(WAITING):
         _steps.pause(queue, f"{failures} entries in a row failed before they were ready. The last: {result['problem']}")
 
 
@@ -65,9 +65,9 @@ class Watch:
         self._ready = None if run.record["ready_at"] else ReadyWatch(run, {}, False)
         judges = self._settings.stall or self._settings.fail_log or self._settings.limits
         self._symptoms = Symptoms(run, self._settings, 0, must_progress=True) if judges else None
-        self.steps = self._steps()
+        self.steps = self._follow()
 
-    def _steps(self) -> Iterator[float]:
+    def _follow(self) -> Iterator[float]:
         seen = self._observe()
         # A run that was lost while no runner watched it has met a reboot.
         if not seen["stopped_by"] and seen["state"] != "lost" and (ending := (yield from self._watch())):

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import Any, Mapping
 
 from .._base._errors import OpsError
@@ -14,13 +13,14 @@ from .._state import _queue
 from .._state._queue import ENDED, WAITING, Queue
 from .._state._store import Store
 from . import _ranking
+from ._submitting import see_to_a_runner
 
 
 def read(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     """The call job_queue. With ``once_at_rest``, a queue that is at work lists no entries."""
     queue = Queue(Store.of(params))
     standing = queue.standing(Table())
-    result = {"changed": False, "queue": standing, "clock": time.time(), "hints": queue.store.warnings}
+    result = {"changed": False, "queue": standing, "hints": queue.store.warnings}
     if params["once_at_rest"] and standing["state"] in ("running", "waiting"):
         return result
     waiting = {name: _ranking.brief(entry) for name, entry in queue.entries(WAITING)}
@@ -52,10 +52,9 @@ def cancel(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
 
 
 def _after_cancelling(queue: Queue, has_runs: bool) -> None:
-    from ._submitting import see_to_a_runner
-
     if queue.has_given_way and not queue.names(WAITING):
-        queue.note(borrowed=None)  # The user has stopped the job, so it stays down.
+        with queue.store.best_effort():
+            queue.note(borrowed=None)  # The user has stopped the job, so it stays down.
     if not queue.has_work:
         queue.set_pause(None)
     if not queue.has_given_way and (has_runs or (queue.borrowed and not queue.names(WAITING))):
@@ -64,23 +63,21 @@ def _after_cancelling(queue: Queue, has_runs: bool) -> None:
 
 def go_on(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """The call job_go_on. It lifts a pause only if that is among ``pauses``, so a later stop still wins."""
-    from ._submitting import see_to_a_runner
-
     queue, changed = Queue(Store.of(params)), check
     if not check:
         with queue.store.locked():
             if queue.pause in (*params["pauses"], _queue.pause_of(params["pivot"])):
-                changed = _lift_pause(queue)
+                _lift_pause(queue)
+                changed = True
             if not queue.has_given_way:
                 changed |= see_to_a_runner(queue)
     return {"changed": changed, "queue": queue.standing(Table()), "hints": queue.store.warnings}
 
 
-def _lift_pause(queue: Queue) -> bool:
+def _lift_pause(queue: Queue) -> None:
     if (borrowed := queue.borrowed) and borrowed.stopped_by == BY_USER:
         borrowed.forget_stop()
         borrowed.note_stop(BY_QUEUE)
     with queue.store.best_effort():
         queue.note(failures=0, why=None)
     queue.set_pause(None)
-    return True

@@ -142,10 +142,11 @@ class Runner:
         table = Table()
         if _lineage.is_in_a_play(self._store):
             return "a play is restarting the job"
-        if others := self._others(table):
-            return self._await_or_borrow(entry, others, table)
+        others = self._others(table)
         with _steps.ours(queue), self._store.best_effort():
-            queue.note(turn_after=own_newest)
+            queue.note(turn_after=None if others else own_newest)
+        if others:
+            return self._await_or_borrow(entry, others, table)
         if _steps.pause_if_short_of_space(queue, entry):
             return None
         gpus, busy = self._free_gpus(entry, table)
@@ -168,11 +169,16 @@ class Runner:
     def _others(self, table: Table) -> list[Process]:
         """The job's processes that are not the queue's. A guard counts, since it may be about to restart its run."""
         ours = {RUNNER, *(watch.run.id for watch in self._watches)}
-        return [process for process in table if self._is_of_the_job(process) and process.marker.run not in ours]  # type: ignore[union-attr]
+        return [process for process in table if (run := self._run_of(process)) and run not in ours]
 
-    def _is_of_the_job(self, process: Process) -> bool:
+    def _run_of(self, process: Process) -> str | None:
+        """None unless it is a process of this job."""
         marker, store = process.marker, self._store
-        return bool(marker and marker.job == store.job and marker.belongs_to(store.host, store.state_dir))
+        return (
+            marker.run
+            if marker and marker.job == store.job and marker.belongs_to(store.host, store.state_dir)
+            else None
+        )
 
     def _await_or_borrow(self, entry: Entry, others: list[Process], table: Table) -> str | None:
         """Only a good run is borrowed, so that the queue never fights a pivot or a trial."""
@@ -201,7 +207,7 @@ class Runner:
             for gpu in gpus
             if gpu["state"] != "free"
         }
-        strangers = (process for process in table if not self._is_of_the_job(process))
+        strangers = (process for process in table if not self._run_of(process))
         for job, given in newcomers(gpus, strangers, _progress.now() - _TO_TAKE_MEMORY):
             busy = {**dict.fromkeys(given, f"has just been given to {job}"), **busy}
         free = [gpu for gpu in gpus if str(gpu["index"]) not in busy]

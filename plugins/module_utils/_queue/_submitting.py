@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from typing import Any, Mapping
 
 from .._base._errors import OpsError
@@ -76,8 +75,11 @@ def see_to_a_runner(queue: Queue) -> bool:
     if queue.has_a_runner():
         return False
     store, entry, engine = queue.store, queue.newest(), os.path.join(queue.folder, _arming.ENGINE)
-    with suppress(*[OSError] * os.path.exists(engine)):  # On a full disk, the last copy will do.
+    try:
         _engine_copy.write(engine, "_queue._main")
+    except OSError:
+        if not os.path.exists(engine):  # On a full disk, the last copy will do.
+            raise
     owner = (entry["project"], str(entry["origin"].get("user") or "")) if entry else ("", "")
     marker = Marker(store.job, store.host, RUNNER, store.state_dir, absolute("~"), (), *owner)
     _arming.spawn(queue.folder, "queue", marker, queue.note_runner)

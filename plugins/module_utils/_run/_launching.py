@@ -78,8 +78,6 @@ def _already_running(store: Store, spec: Spec, params: Mapping[str, Any], table:
             )
     left = [f"pid {process.pid} ({process.command})" for process in in_the_way]
     if left:
-        if any(run.id in live for run in _runs.in_lanes(store)):
-            raise OpsError(f"not started, because entries of the queue are running: use {command('pivot')}")
         raise OpsError(f"not started, because the old job is still there: {some(left, 3)}. Stop it first")
     return None
 

@@ -32,6 +32,7 @@ _SHAPE = {"id": str, "spec": dict, "guard": dict, "terms": dict, "pool": list, "
 _NOTES: dict[str, Any] = {"turn_after": None, "borrowed": None, "failures": 0, "why": None, "began_with": ""}
 _BORROWS = ".borrow.json"
 _BY_A_PLAY = "play "
+_SPARE_PAUSES = {"spare": "the disk is full", "spare-play": f"{_BY_A_PLAY}on a full disk"}
 
 
 def spec_of(entry: Entry) -> Spec:
@@ -150,7 +151,16 @@ class Queue:
             self.store.warn(f"{GAVE_WAY}, and its entries are back in line: {command('resume')} goes on with it")
 
     def set_pause(self, why: str | None) -> None:
-        self._point("paused", why)
+        """Where not even a link can be made, one that was made beforehand is renamed."""
+        try:
+            self._point("paused", why)
+        except OSError:
+            os.replace(
+                self._path("spare-play" if (why or "").startswith(_BY_A_PLAY) else "spare"), self._path("paused")
+            )
+        for name, target in () if why else _SPARE_PAUSES.items():
+            with suppress(OSError):
+                os.symlink(target, self._path(name))
 
     @property
     def runner_pid(self) -> int:

@@ -9,7 +9,7 @@ from typing import Collection, Mapping, Sequence
 
 from ...module_utils._base._errors import OpsError
 from ...module_utils._base._names import command
-from ...module_utils._base._results import LIVE, Namesake
+from ...module_utils._base._results import ENTRIES_RUN, LIVE, Namesake
 from ...module_utils._base._text import some
 from ._records import Records
 
@@ -30,7 +30,8 @@ def refuse_running(records: Records) -> None:
     """launch.yml stops nothing, so it can start only beside the very same run."""
     for host, record in records.items():
         survey = record.survey
-        if survey["differs"] and (survey["hand_started"] or any(run["state"] in LIVE for run in survey["runs"])):
+        is_taken = survey["hand_started"] or ENTRIES_RUN in survey["differs"]
+        if survey["differs"] and (is_taken or any(run["state"] in LIVE for run in survey["runs"])):
             raise OpsError(
                 f"a job is already running here, and differs ({some(survey['differs'])}): use {command('pivot')}",
                 host=host,

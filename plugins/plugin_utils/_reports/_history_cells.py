@@ -114,7 +114,8 @@ def _where_files_are(rows: Sequence[Row]) -> list[str]:
     """Earlier runs' folders differ only in the run's number and id."""
     places: dict[str, list[Row]] = {}
     for row in (row for row in rows if row["files"]):
-        places.setdefault(re.sub(rf"\d+_{re.escape(row['id'])}", "*_RUN", row["files"]["path"]), []).append(row)
+        path = re.sub(r"/lanes/\d+/runs/", "/lanes/*/runs/", row["files"]["path"])
+        places.setdefault(re.sub(rf"\d+_{re.escape(row['id'])}", "*_RUN", path), []).append(row)
     return [
         f"Files: {place}" if len(alike) > 1 else f"Files of {alike[0]['id']}: {alike[0]['files']['path']}"
         for place, alike in places.items()

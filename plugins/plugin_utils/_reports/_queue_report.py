@@ -57,7 +57,8 @@ def present(readings: Readings, _check: bool) -> Report:
         notes += [*table(rows), ""]
     notes += by_hosts(((host, line) for host in queues for line in _queue_lines.standing(queues[host])), list(readings))
     troubles = {host: text for host, queue in queues.items() if (text := _queue_lines.trouble(queue))}
-    finding = ", ".join(f"{counts[state]} {state}" for state in _STATES if counts[state]) or "nothing was submitted"
+    finding = ", ".join(f"{counts[state]} {state}" for state in _STATES if counts[state])
+    finding = finding or ("nothing was submitted" if queues else "no queue was read")
     report = Report(finding, [], notes, data, troubles, outcome="needs_attention" if troubles else "well")
     if ending := next((reading["ending"] for reading in readings.values() if "ending" in reading), None):
         data["ending"], report.finding = ending, f"{_ENDINGS.get(ending, 'the queue is empty')} ({finding})"

@@ -131,7 +131,7 @@ def _notes(record: HostRecord, check: bool) -> list[str]:
         notes.append(f"started again as: {record.run['command']}")
     notes += [f"{'would move' if check else 'moved'} {move['from']} to {move['to']}" for move in record.moved]
     notes += [*record.notes, *_guard_lines.standing(record.run or {})]
-    if record.queue and (record.queue_went_on or not record.touched) and not (check and record.queue_went_on):
+    if record.queue and (record.queue_went_on or not record.touched):
         from . import _queue_lines  # Few plays meet a queue.
 
         notes += _queue_lines.standing(record.queue)
