@@ -64,12 +64,12 @@ def _after_cancelling(queue: Queue, has_runs: bool) -> None:
 def go_on(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """The call job_go_on. It lifts a pause only if that is among ``pauses``, so a later stop still wins."""
     queue, changed = Queue(Store.of(params)), check
-    if not check:
+    if not check and queue.store.has_a_queue:
         with queue.store.locked():
             if queue.pause in (*params["pauses"], _queue.pause_of(params["pivot"])):
                 _lift_pause(queue)
                 changed = True
-            if not queue.has_given_way:
+            if queue.has_work and not queue.has_given_way:
                 changed |= see_to_a_runner(queue)
     return {"changed": changed, "queue": queue.standing(Table()), "hints": queue.store.warnings}
 

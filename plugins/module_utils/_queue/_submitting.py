@@ -7,6 +7,7 @@ from __future__ import annotations
 import os
 from typing import Any, Mapping
 
+from .._base import _shapes
 from .._base._errors import OpsError
 from .._base._marker import Marker, absolute
 from .._base._names import command
@@ -24,6 +25,7 @@ from .._state._store import Store
 def submit(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """The call job_submit. It takes the options of a start. ``order`` has the entries, and what they share."""
     store, order = Store.of(params), unseal(params["order"])
+    _shapes.require("order", order, {"shared": dict, "entries": [dict], "borrow": bool}, "what submit.yml gives")
     queue, own = Queue(store), _runs.current(store)
     processes = own.processes(Table()) if own else []
     if is_part_of_a_larger_job(processes):

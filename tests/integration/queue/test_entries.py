@@ -57,6 +57,7 @@ def test_it_is_stopped_with_its_save_once_it_has_its_values_or_its_time_is_up(jo
     assert Path(run["files"]["path"], "checkpoint").read_text().startswith("wide ")
 
 
+@pytest.mark.slow
 def test_three_early_failures_pause_it_and_give_the_borrowed_run_back(job):
     job.events.ask("hold-train")
     job.play("pivot", launch_label="train", guard_restarts=1)
@@ -121,3 +122,16 @@ def test_an_entry_sees_shared_paths_and_what_stays_but_not_the_files_of_the_jobs
     assert job.play("rollback", rollback_to="b")["hosts"]["h"]["label"] == "b"
     assert "read stays\nresumed b from 3" in Path(job.store.path("current.log")).read_text()
     assert not (work / "env").is_symlink()
+
+
+def test_a_deploy_does_not_prune_the_code_of_an_entry_that_waits(job):
+    hold = job.events.ask("hold")
+    job.play("submit", launch_label="first")
+    for name in ("second", "only deployed"):
+        (job.source / "name").write_text(name)
+        job.play(
+            "submit" if name == "second" else "deploy", launch_label=name, launch_args="--reads name", deploy_keep=0
+        )
+    hold.unlink()
+    assert job.await_state("empty")["counts"]["finished"] == 2
+    assert job.play("logs", logs_run="second", logs_grep="^read")["text"].count("read second") == 1
