@@ -20,9 +20,7 @@ from ._upgrade import FORMAT, format_of, upgrade
 
 WORK, KEPT, QUEUE, LANES = "work", "kept", "queue", "lanes"
 _LOCK_SECONDS = 120
-_OF_A_LANE = re.compile(
-    rf"(?:runs|{WORK}|staying|{KEPT}/next|(?:code|switch|links)\.json|job\.lock|current\.log)(?:/|$)"
-)
+_OF_A_LANE = rf"(?:runs|{WORK}|staying|{KEPT}/next|(?:code|switch|links)\.json|job\.lock|current\.log)(?:/|$)"
 
 
 class DamagedRecord(OpsError):
@@ -197,5 +195,5 @@ class Lane(Store):
         return self.sibling(self.job)
 
     def path(self, *names: str) -> str:
-        is_own = _OF_A_LANE.match("/".join(names))
+        is_own = re.match(_OF_A_LANE, "/".join(names))
         return super().path(LANES, str(self.number), *names) if is_own else super().path(*names)
