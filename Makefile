@@ -33,11 +33,12 @@ pytest: test-tools .venv/.recipes
 # Every fault in every phase. `make test` runs a seeded sample.
 faults: .venv/.complete system-packages
 	DFLASH_FAULTS=all tools/run-tests $(JOBS) tests/lab/test_faults.py tests/lab/test_guard_races.py \
-		tests/integration/files/test_cuts.py --verbose
+		tests/lab/test_queue_faults.py tests/integration/files/test_cuts.py --verbose
 
 # The model of going back, at length. `make test` runs about 200 simulated steps.
 model: .venv/.complete system-packages
-	DFLASH_MODEL_STEPS=10000 DFLASH_LAB_STEPS=200 tools/run-tests $(JOBS) tests/model/test_going_back.py -rP
+	DFLASH_MODEL_STEPS=10000 DFLASH_LAB_STEPS=200 tools/run-tests $(JOBS) tests/model/test_going_back.py \
+		tests/model/test_queue.py -rP
 
 # Choose parts with, for example: make bench ARGS="1 8 far --laps 5 --ours-only"
 bench: .venv/.complete system-packages .envs/bench/.complete .envs/wheels/.complete

@@ -199,6 +199,10 @@ controller_templates:
           variable: sweep_variants
           question_name: Variants
           question_description: "YAML, such as big: {args: --batch 64}, one a line. Put no secret here."
+        - <<: *question
+          variable: sweep_detach
+          question_name: Submit them to the queue?
+          question_description: true or false. With true, the job ends at once and the hosts go on. Blank is false.
         - *metric
         - *goal
         - *by
@@ -211,6 +215,61 @@ controller_templates:
         - *tolerance
         - *grace
         - *resume_arguments
+
+  - <<: *template
+    name: dflash.ops submit
+    description: Freeze and check the code, and queue it on the host with the least work.
+    playbook: playbooks/submit.yml
+    survey_spec:
+      <<: *survey
+      name: Submit
+      spec:
+        - *hosts
+        - *label
+        - *arguments
+        - *environment
+        - <<: *question
+          variable: submit_gpus
+          question_name: GPUs
+          question_description: How many each entry gets. By default all of the job's.
+        - <<: *question
+          variable: submit_repeat
+          question_name: Runs
+          question_description: How many times it runs, which tells of the noise. By default once.
+        - <<: *question
+          variable: submit_borrow
+          question_name: Borrow the GPUs of the job's own run?
+          question_description: true or false. That run is resumed when the queue is empty. By default false.
+        - *metric
+        - *goal
+        - *by
+
+  - <<: *template
+    name: dflash.ops queue
+    description: Show what waits and runs in the queue, and rank what has ended.
+    playbook: playbooks/queue.yml
+    survey_spec:
+      <<: *survey
+      name: Queue
+      spec: [*hosts]
+
+  - <<: *template
+    name: dflash.ops cancel
+    description: Cancel entries of the queue, whether they wait or run.
+    playbook: playbooks/cancel.yml
+    survey_spec:
+      <<: *survey
+      name: Cancel
+      spec:
+        - *hosts
+        - <<: *long_question
+          variable: cancel_entries
+          question_name: Entries
+          question_description: Their labels or ids, one a line.
+        - <<: *question
+          variable: cancel_all
+          question_name: Cancel them all?
+          question_description: true or false. Blank is false.
 
   - <<: *template
     name: dflash.ops deploy

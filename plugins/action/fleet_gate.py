@@ -26,13 +26,22 @@ class ActionModule(Action):
             from ..plugin_utils._play._heal_gates import HealGates
 
             fleet = HealGates(self)
+        elif fleet.plan.verb.queues:
+            from ..plugin_utils._play._submit_gates import SubmitGates
+
+            fleet = SubmitGates(self)
         orders = fleet.answer(options.get("decides"), options.get("opens"))
         return {**vars(orders), "is_over": fleet.is_over, "opens": options.get("opens") if orders.has_work else None}
 
     def _begin(self, verb: Verb) -> dict[str, Any]:
         try:
             _summary_json.claim(self, verb.name, map(str, self.variables["ansible_play_hosts_all"]))
-            return {"hosts": list(_planning.begin(self, verb).jobs), "opens": verb.first_phase}
+            plan = _planning.begin(self, verb)
+            return {
+                "hosts": list(plan.jobs),
+                "opens": verb.first_phase,
+                **({"submits": True} if plan.verb.queues else {}),
+            }
         except OpsError as error:
             _summary_json.refuse(self, verb.name, error)
             raise

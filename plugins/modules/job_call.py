@@ -46,6 +46,8 @@ from ..module_utils._base import _boundary
 # Ansible ships only what is imported.
 from ..module_utils._deploy import _background_build  # noqa: F401
 from ..module_utils._guard import _main, _setting  # noqa: F401
+from ..module_utils._queue import _main as _runner  # noqa: F401
+from ..module_utils._queue import _managing, _submitting  # noqa: F401
 from ..module_utils._run import _fetching, _following, _job_diff, _job_prune, _measuring, _milestones  # noqa: F401
 
 

@@ -94,6 +94,8 @@ def dfops() -> None:
       0  well                        3  failed, and what ran before is back
       1  failed, needs attention     4  a trial that was not kept
       2  refused, nothing changed
+
+    For scripts and coding agents, docs/scripts.md has the loop of submit, wait and read, and the keys of --json.
     """
 
 
@@ -130,7 +132,12 @@ def _play(name: str, verb: Verb, /, as_json: bool, only_print: bool, **values: A
             lent = stack.enter_context(_streams.lent(is_shell, as_json)) if name == "exec" else {}
             ending = call._replace(environment={**call.environment, **lent}).run(file, as_json or bool(lent))
         summary = _verdict.read(file, name, check)
-        if ending.interrupted_by and name in _TRIALS and not check and not summary["finished"]:
+        if (
+            ending.interrupted_by
+            and name in _TRIALS
+            and not (check or values.get("sweep_detach"))
+            and not summary["finished"]
+        ):
             _say_what_runs(name, call, Path(folder, "status.json"), keep_off_stdout=as_json)
     if as_json:
         click.echo(_as_json(summary).removeprefix(_JSON_START))

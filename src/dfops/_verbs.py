@@ -56,14 +56,40 @@ _COMPARISON = [
     option("--keep", "trial_keep", "WHEN", "unless_worse, if_better, always or never."),
 ]
 
+_ENTRY = [
+    option("--gpus", "submit_gpus", "COUNT", "How many GPUs each entry gets. The default is all of the job's."),
+    option("--repeat", "submit_repeat", "COUNT", "Run each entry this many times, which tells of the noise."),
+    option("--borrow", "submit_borrow", None, "Stop the job's own run, and resume it when the queue is empty."),
+]
+_DETACH = option("--detach", "sweep_detach", None, "Submit the variants to the queue, and return.")
+
 VERBS = {
     "pivot": Verb("Ship the code, and restart the job with it. Go back if that fails.", [*_NEW_RUN, _FORCE], True),
     "trial": Verb("Pivot, measure the new run, and go back if it is worse.", [_LABEL, _ENV, *_COMPARISON], True),
-    "sweep": Verb("Try each of sweep_variants, and keep the best.", [_ENV, _FORCE, *_COMPARISON], True),
+    "sweep": Verb(
+        "Try each of sweep_variants, and keep the best.", [_ENV, _FORCE, *_COMPARISON, _DETACH, *_ENTRY], True
+    ),
+    "submit": Verb(
+        "Freeze and check the code, queue it on the host with the least work, and return.",
+        [_LABEL, _ENV, *_ENTRY, *_COMPARISON[:3]],
+        True,
+    ),
+    "queue": Verb(
+        "Show what waits and runs in the queue, and rank what has ended.",
+        [
+            option("--metric", "trial_metric", "NAME", "Rank by this, not by each entry's own metric or its loss."),
+            _COMPARISON[1],
+            option("-n --rows", "queue_rows", "COUNT", "How many rows each list has."),
+        ],
+    ),
+    "cancel": Verb(
+        "Cancel the entries of the queue with these labels or ids, whether they wait or run.",
+        [_argument("cancel_entries", "[ENTRY]...", nargs=-1), option("--all", "cancel_all", None, "Cancel them all.")],
+    ),
     "rollback": Verb(
         "Undo the last change, or go back to the run with this label or id.", [_argument("rollback_to", "[RUN]")]
     ),
-    "resume": Verb("Start the newest run again, unless it is well.", [_FORCE]),
+    "resume": Verb("Start the newest run again unless it is well, and go on with a paused queue.", [_FORCE]),
     "heal": Verb("Resume each job that has crashed or is lost. Safe to run from cron."),
     "guard": Verb(
         "Give the running job the guard_* settings, with no restart.",
@@ -111,6 +137,7 @@ VERBS = {
             option("--line", "wait_for_log", "REGEX", "Until the log has a line that matches."),
             option("--step", "wait_for_step", "NUMBER", "Until the run has logged this step."),
             option("--seconds", "wait_for_seconds", "NUMBER", "Until the run has been going for this long."),
+            option("--queue", "wait_queue", None, "Until the queue is empty. It then shows the ranking."),
             option("--give-up", "wait_timeout", "SECONDS", "Fail after waiting for this long."),
         ],
     ),

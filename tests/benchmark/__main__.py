@@ -1,7 +1,7 @@
 import argparse
 import os
 
-from . import dependencies, files, guard, laps, scale, transfers, trials
+from . import dependencies, files, guard, laps, queue, scale, transfers, trials
 
 PARTS = {
     "1": lambda options: laps.fleet(1, options.laps, options.ours_only),
@@ -17,6 +17,7 @@ PARTS = {
     "stop": lambda options: scale.stop(options.laps),
     "clean": lambda options: scale.clean(options.laps),
     "guard": lambda _options: guard.cost(),
+    "queue": lambda _options: queue.cost(),
     "cause": lambda options: scale.cause(options.laps),
     "verdict": lambda options: trials.verdict(options.laps),
     "accuracy": lambda _options: trials.accuracy(),

@@ -15,6 +15,8 @@ HEAL_SUFFIX = "-heal"
 TRIAL_SUFFIX = "-trial"
 """Ends the id of a trial or sweep."""
 
+STOP_SUFFIX = "-stop"
+"""Ends the id of a play that starts nothing after its stop."""
 CALLER_VARIABLE = "DFLASH_OPS_CALLER"
 """dfops sets it for Ansible, and every call passes it on to its host."""
 

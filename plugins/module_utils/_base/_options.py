@@ -16,19 +16,9 @@ from ._settings import options_of
 Options = Dict[str, Dict[str, Any]]
 
 PRIVATE_CALLS = (
-    "job_build",
-    "job_diff",
-    "job_exec",
-    "job_fetch",
-    "job_files",
-    "job_guard",
-    "job_measure",
-    "job_prune",
-    "job_push",
-    "job_verdict",
-    "job_watch",
-    "log_fetch",
-    "log_follow",
+    *("job_build", "job_diff", "job_guard", "job_measure", "job_verdict", "job_watch", "log_fetch", "log_follow"),
+    *("job_exec", "job_fetch", "job_files", "job_prune", "job_push"),
+    *("job_cancel", "job_go_on", "job_queue", "job_submit"),
 )
 """These have no module of their own, but go through job_call."""
 
@@ -132,6 +122,7 @@ _OWN: dict[str, Options] = {
         "status": _option(
             "bool", "Also return `status`. Only that uses `gpus`, `shm_path`, `programs`, `regexes` and `users`."
         ),
+        "entries": _option("bool", "Count the runs of the queue among `runs`. `run` finds them in any case."),
         "lineage": _option("str"),
         "ids": _option("list"),
     },
@@ -208,6 +199,10 @@ _OWN: dict[str, Options] = {
     "job_prune": {**_HOST, "ids": _option("list", default=None)},
     "job_guard": {**_BOARD, **_HOST, **_GUARD},
     "job_measure": {**_CHANGE, "run": _option("str"), "wait": _option("float", default=0), "resume": _token()},
+    "job_submit": {**_RUN, "staged": _token(), "origin": _option("dict"), "order": _option("raw", no_log=True)},
+    "job_queue": {**_BOARD, **_HOST, "ended": _option("bool"), "once_at_rest": _option("bool"), "resume": _token()},
+    "job_cancel": {**_BOARD, **_HOST},
+    "job_go_on": {**_CHANGE, "pauses": _option("list")},
     "job_verdict": {
         **_CHANGE,
         "run": _option("str"),

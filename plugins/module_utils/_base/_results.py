@@ -9,8 +9,12 @@ from typing import Any, Mapping, TypedDict
 LIVE = ("starting", "running")
 NEVER_RAN = "never ran"
 LOST_MEANS = "gone with no exit status: the host restarted, or its supervisor was killed with it"
-BY_USER, BY_HEAL, BY_GUARD, FOR_RESTART = "user", "heal", "guard", "restart"
+BY_USER, BY_HEAL, BY_QUEUE, BY_GUARD, FOR_RESTART = "user", "heal", "queue", "guard", "restart"
 """Who has stopped a run. The guard does so for good, or in order to start it again."""
+ENTRIES_RUN = "entries of the queue run"
+"""Among what a survey has found to differ."""
+GAVE_WAY = "the queue is paused"
+"""Begins the warning of a stop that has paused it."""
 ATTEMPT_LINE = "--- dflash.ops: attempt {} ---"
 """In a log, before each restart by the guard."""
 ROLLBACK_DEPTH = 200
@@ -191,6 +195,25 @@ class Window(TypedDict):
     """Whether the guard has raised an alarm, or restarted the run."""
 
 
+class QueueInfo(TypedDict):
+    """How a host's queue stands."""
+
+    state: str
+    """``empty``, ``running``, ``waiting`` for ``why``, ``paused`` for ``why``, or ``down``: its runner is gone."""
+    why: str | None
+    pause: str | None
+    """As it was noted. Entries that run go on after a pause that the queue has made itself."""
+    has_given_way: bool
+    """Whether that pause is a user's."""
+    waiting: int
+    running: list[str]
+    """The runs' ids."""
+    borrowed: str | None
+    """The id of the job's own run, if the queue is to bring it back."""
+    has_its_turn: bool
+    """Whether the job's own newest run has made way for it."""
+
+
 class Gpu(TypedDict, total=False):
     index: int
     uuid: str
@@ -235,7 +258,12 @@ def condition(run: Mapping[str, Any]) -> str:
 
 def is_unkept_trial(run: Mapping[str, Any]) -> bool:
     """Whether it is still on trial, was discarded, or was never judged."""
-    return run.get("origin", {}).get("by") in TRIALS and not run["good"]
+    return run.get("origin", {}).get("by") in TRIALS and not run["good"] and not is_entry(run)
+
+
+def is_entry(run: Mapping[str, Any]) -> bool:
+    """Whether it is a run of the queue."""
+    return "entry" in run.get("origin", {})
 
 
 def cause_of_crash(run: Mapping[str, Any]) -> str:

@@ -10,14 +10,14 @@ from . import _setting_row as form
 from ._setting_row import Setting, one_of
 
 _CHECKS = "job_release job_check"
-_RUN = f"{_CHECKS} job_start"
+_RUN = f"{_CHECKS} job_start job_submit"
 _KILL = "process_kill proxmox_pct_kill job_stop"
+_OF_A_QUEUE = "job_queue job_cancel job_go_on"
 _GUARD = "guard"
 """No module, but the guard's own copy of the settings. See ``GuardSettings``."""
 _OF_A_JOB = f"{_RUN} job_wait job_info job_stop job_set_aside job_diff job_guard job_measure job_verdict job_watch"
 _OF_A_JOB += " job_exec job_files job_fetch job_push job_prune"
-_EVERY_READER = "deploy stop launch status logs wait history diff"
-_EVERY_READER += " exec fetch push prune"
+_EVERY_READER = "deploy stop launch status queue cancel logs wait history diff exec fetch push prune"
 
 _JOB = [
     Setting(
@@ -25,7 +25,7 @@ _JOB = [
         form.JOB_NAME,
         "Names the job on its hosts. The playbooks skip a host without one.",
         also_read_by=_EVERY_READER,
-        modules=f"{_OF_A_JOB} log_follow",
+        modules=f"{_OF_A_JOB} {_OF_A_QUEUE} log_follow",
     ),
     Setting(
         "job_project",
@@ -33,8 +33,8 @@ _JOB = [
         "Says whose job it is. A play refuses to stop or replace a live run that was started with another value.",
         default="",
         more="`dfops init` writes a random one. A run or a play that has none is not checked.",
-        also_read_by="deploy stop launch status prune",
-        modules=f"{_RUN} {_KILL} job_info job_prune",
+        also_read_by="deploy stop launch status cancel prune",
+        modules=f"{_RUN} {_KILL} job_info job_cancel job_prune",
     ),
     Setting(
         "job_state_dir",
@@ -47,7 +47,7 @@ _JOB = [
         "default folder, except on a rented pod with a volume at `/workspace`. There it is `/workspace/dflash-ops`, "
         "unless the job has state in the default folder already.",
         also_read_by=_EVERY_READER,
-        modules=f"{_OF_A_JOB} log_follow shm_clean",
+        modules=f"{_OF_A_JOB} {_OF_A_QUEUE} log_follow shm_clean",
     ),
     Setting(
         "job_gpus",
@@ -695,6 +695,7 @@ _TRIALS = [
         "The metric to compare, as the log names it, or `speed`.",
         more="Without it, a trial lists the baseline's metrics and stops nothing. Every host that logged it in the "
         "baseline must log it again.",
+        also_read_by="queue",
         modules="job_measure",
     ),
     Setting(
@@ -702,6 +703,7 @@ _TRIALS = [
         one_of("higher", "lower"),
         "Which is better.",
         unset="lower for a loss or a duration, higher for a rate or an accuracy",
+        also_read_by="queue",
         modules="job_measure",
     ),
     Setting(
@@ -755,7 +757,7 @@ _TRIALS = [
         form.PERCENT,
         "A difference inside this is `same`, however clear it is.",
         unset="only the noise counts",
-        also_read_by="history diff",
+        also_read_by="history diff queue",
     ),
     Setting(
         "trial_baseline",
@@ -779,6 +781,28 @@ _TRIALS = [
         default={},
         secret=True,
     ),
+]
+
+_QUEUE = [
+    Setting("submit_gpus", form.AT_LEAST_ONE, "How many of `job_gpus` each entry gets.", unset="all of them"),
+    Setting("submit_repeat", form.AT_LEAST_ONE, "How many times each entry runs, which tells of the noise.", default=1),
+    Setting(
+        "submit_borrow",
+        form.BOOLEAN,
+        "Let the queue stop the job's own run, and resume it when the queue is empty.",
+        default=False,
+    ),
+    Setting("sweep_detach", form.BOOLEAN, "Have a sweep submit its variants to the queue, and return.", default=False),
+    Setting("queue_rows", form.AT_LEAST_ONE, "How many rows each list of the queue's report has.", default=20),
+    Setting(
+        "cancel_entries",
+        form.LINES,
+        "The labels or ids of the entries to cancel, whether they wait or run.",
+        default=[],
+        modules="job_cancel",
+    ),
+    Setting("cancel_all", form.BOOLEAN, "Cancel every entry that waits or runs.", default=False, modules="job_cancel"),
+    Setting("wait_queue", form.BOOLEAN, "Wait until the queue is empty, and show its report.", default=False),
 ]
 
 _REPORTS = [
@@ -934,6 +958,7 @@ SECTIONS = {
     "Pivot, rollback and heal": _RESTARTING,
     "Trials and sweeps": _TRIALS,
     "Data and results": _DATA,
+    "The queue": _QUEUE,
     "Reports": _REPORTS,
 }
 SETTINGS = {row.name: row for rows in SECTIONS.values() for row in rows}

@@ -10,7 +10,7 @@ from typing import Any, Mapping, Sequence
 
 from .._base._errors import OpsError, describe
 from .._base._redaction import Redactor, unseal
-from .._base._results import LIVE, Obstacles, RunBrief, condition
+from .._base._results import BY_QUEUE, ENTRIES_RUN, LIVE, Obstacles, RunBrief, condition
 from .._base._text import printable
 from .._files import _keeping, _places
 from .._gpu import _cuda_probe, _gpu_forecast
@@ -122,6 +122,7 @@ def survey(store: Store, spec: Spec, params: Mapping[str, Any], table: Table) ->
         "differs": [
             *differs,
             *(f"job {job} runs" for job in others),
+            *([ENTRIES_RUN] if any(entry.id in live for entry in _runs.in_lanes(store)) else []),
             *(["a hand-started job runs"] if by_hand else []),
         ],
     }
@@ -179,7 +180,8 @@ def _standing(store: Store, jobs: Sequence[str], table: Table) -> dict[str, Any]
 
 def _brief(run: Run, table: Table) -> RunBrief:
     seen = run.observe(run.processes(table))
-    state = "starting" if condition(seen) == "restarting" else seen["state"]
+    is_borrowed = seen["stopped_by"] == BY_QUEUE and not seen["failure"]
+    state = "starting" if condition(seen) == "restarting" or is_borrowed else seen["state"]
     return {"job": run.store.job, "id": run.id, "state": state, "good": run.good, "replaced": run.record["replaced"]}
 
 

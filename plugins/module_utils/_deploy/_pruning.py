@@ -33,6 +33,10 @@ def prune(store: Store, keep: int) -> list[str]:
         return []  # A live run whose record is damaged could be using any of them.
     needed = {_releases.staged(store).get("release"), *(spec.release for spec in specs.values())}
     needed.update(run.spec.release for run in _needed_runs.history(store))
+    if store.has_a_queue:
+        from .._state import _queue
+
+        needed.update(spec.release for spec in _queue.specs(store))
     in_use = {f"{path}/" for path in (*(process.cwd for process in table), *_links.targets(store))}
     staged = _releases.staged(store).get("release")
     heir = Release.open(store, staged) if staged else None

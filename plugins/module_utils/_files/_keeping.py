@@ -35,7 +35,8 @@ def source_of(store: Store, params: Mapping[str, Any]) -> Run | None:
     wanted = params["files_of"]
     if not wanted:
         return None
-    runs = [run for run in _runs.newest_first(store) if wanted == "current" or run.is_called(wanted)]
+    named = (run for run in _runs.with_entries(store) if run.is_called(wanted))
+    runs = list(_runs.newest_first(store) if wanted == "current" else named)
     if not runs and wanted != "current":
         raise OpsError(f"launch_from: no run here has the label or id {wanted!r}: {command('history')} lists the runs")
     source = next((run for run in runs if run.good), runs[0] if runs else None)
@@ -60,6 +61,8 @@ class Start:
     def __init__(self, store: Store, release: Release | None, source: Run | None, keep_gib: float) -> None:
         self._store, self._release, self._source, self._keep_gib = store, release, source, keep_gib
         self.last = _runs.current(store)
+        self._own = self.last if store.of_the_job is store else _runs.current(store.of_the_job)
+        """The job's own last run, whose saves an entry of the queue must not destroy either."""
         self.storage = _places.storage(store, release)
         self.locks: list[int] = []
         self.notes: list[str] = []
@@ -129,11 +132,11 @@ class Start:
     def _places(self) -> list[str]:
         """The shared paths, and the folders elsewhere of the last run and of the one that comes back."""
         found = list(self.storage)
-        for run in {run.id: run for run in (self.last, self._source) if run}.values():
+        for run in {run.id: run for run in (self.last, self._own, self._source) if run}.values():
             found += _places.written_elsewhere(run, found)
         return found
 
     def _shelving(self, places: Sequence[str]) -> Shelving:
         from ._shelving import Shelving  # Many jobs have no such place, and each import keeps the GPUs idle.
 
-        return Shelving(self._store, self.last, places, self.storage, self._keep_gib)
+        return Shelving(self._store, self.last or self._own, places, self.storage, self._keep_gib)

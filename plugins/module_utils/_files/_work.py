@@ -16,6 +16,7 @@ from contextlib import suppress
 from typing import Collection, Iterable, Iterator
 
 from .._base._file_names import from_disk, locate, on_disk
+from .._process._processes import list_folder
 from .._state._links import unused_name
 from .._state._releases import Release, stamp
 from .._state._store import WORK, Store, write_record
@@ -93,7 +94,7 @@ class Work:
 
     def switch_to(self, release: Release) -> None:
         """After ``put_away``. Only what differs is touched, and gets a new time, since builds go by that."""
-        wanted = {**_built(release), **release.tree}
+        wanted = {**_what_stays_with_the_job(self._store, release), **_built(release), **release.tree}
         changed = (path for path, entry in wanted.items() if self._intact.get(path) != entry)
         differing = sorted({*changed, *(self._code.keys() - wanted.keys()), *self._touched})
         os.makedirs(self.folder, exist_ok=True)
@@ -165,12 +166,33 @@ def _built(release: Release) -> dict[str, str]:
     return {from_disk(path): entry for path, entry in entries.items()}
 
 
+def _what_stays_with_the_job(store: Store, release: Release) -> dict[str, str]:
+    """For a lane: entries that link to each file of the job's working folder which is neither code nor a run's."""
+    if store.of_the_job is store:
+        return {}
+    job, found, folders = Work(store.of_the_job), {}, [""]
+    output = {*job.output, *job._touched}
+    for prefix in folders:
+        for name in map(from_disk, list_folder(locate(job.folder, prefix))):
+            path, place = prefix + name, locate(job.folder, prefix + name)
+            if path in output or name == "__pycache__" or not release.tree.get(path, "d:").startswith("d:"):
+                continue
+            if _is_folder(place) and not stays(place):
+                folders.append(f"{path}/")
+            elif path not in job._code and path not in release.tree:
+                found[path] = f"j:{from_disk(place)}"
+                found.update({path[:at]: "d:755" for at, letter in enumerate(path) if letter == "/"})
+    return found
+
+
 def _place(source: str, target: str, entry: str) -> None:
     if entry.startswith("d:"):
         os.makedirs(target, exist_ok=True)
         os.chmod(target, int(entry[2:], 8) | 0o700)
     elif entry.startswith("e:"):
         os.symlink(source, target)
+    elif entry.startswith("j:"):
+        os.symlink(on_disk(entry[2:]), target)
     elif os.path.islink(source):
         os.symlink(os.readlink(source), target)
     elif os.path.isfile(source):

@@ -32,7 +32,9 @@ def from_params(params: Mapping[str, Any]) -> tuple[Selection, Policy]:
         if params.get(name) is not None and not 0 <= params[name] < math.inf:
             raise OpsError(f"{name} is {params[name]}. Give a number of seconds, 0 or more.")
     place = params["host"] or None, params["state_dir"] or None
-    selection = Selection(programs, regexes, jobs, users, *place, params.get("project") or "")
+    selection = Selection(
+        programs, regexes, jobs, users, *place, params.get("project") or "", run=params.get("only_run")
+    )
     return selection, Policy(_signals.parse(params["signal"]), params["grace"], params["timeout"], params["whole_tree"])
 
 

@@ -34,6 +34,8 @@ class Selection(NamedTuple):
     project: str = ""
     holds_other_gpus: Callable[[Collection[int]], bool] | None = None
     """Whether these pids hold GPUs, and none of the job's."""
+    run: str | None = None
+    """Only this run of the jobs."""
 
 
 def require_project(run: Marker, project: str) -> None:
@@ -153,7 +155,10 @@ class Found:
         return bool(reason)
 
     def _selects(self, run: Marker) -> bool:
-        return run.job in self._selection.jobs and run.belongs_to(self._selection.host, self._selection.state_dir)
+        wanted = self._selection
+        return (
+            run.job in wanted.jobs and wanted.run in (None, run.run) and run.belongs_to(wanted.host, wanted.state_dir)
+        )
 
     def _job_match(self, process: Process) -> str | None:
         run = process.marker if self._selection.jobs else None

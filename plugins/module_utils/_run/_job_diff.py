@@ -52,24 +52,25 @@ def answer(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
 
 def _candidates(store: Store, names: list[str]) -> list[dict[str, Any]]:
     """The runs that have one of these ids or labels, and the newest two. Newest first."""
-    runs = _runs.newest_first(store) if names else itertools.islice(_runs.newest_first(store), 2)
+    runs, own = itertools.islice(_runs.with_entries(store), None if names else 2), _runs.current(store)
     return [
         {
             "job": store.job,
             "id": run.id,
             "started_at": run.record["started_at"],
             "again": bool(run.record["restored_from"]),
+            "origin": run.record["origin"],
             "matches": matches,
         }
         for position, run in enumerate(runs)
         for matches in [[index for index, name in enumerate(names) if run.is_called(name)]]
-        if matches or position < 2
+        if matches or position < 2 or (own and run.id == own.id)
     ]
 
 
 def _each_from_the_one_before(store: Store, ids: set[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     library = Library(store)
-    later, earlier = itertools.tee(_runs.newest_first(store))
+    later, earlier = itertools.tee(_runs.with_entries(store))
     for run, before in zip(later, itertools.islice(earlier, 1, None)):
         if run.id in ids:
             ids.remove(run.id)

@@ -30,7 +30,7 @@ _DAY = 86400
 def prune(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
     """The call job_prune."""
     store = Store.of(params)
-    runs = list(_runs.newest_first(store))
+    runs = list(_runs.with_entries(store))
     shelves = _holdings.shelves_of(store, runs)
     if params["ids"] is None:
         return {"changed": False, **_listing(store, runs, shelves, params), "hints": store.warnings}

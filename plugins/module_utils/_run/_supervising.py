@@ -99,7 +99,8 @@ def supervise(run: Run, locks: Sequence[int]) -> None:
     cwd, *argv = map(for_any_python, [spec.folder(run.work_folder), *spec.argv])
     orders = {"argv": argv, "cwd": cwd, "env": {**about, **env, **marks}, "locks": locks}
     with open(os.open(run.log.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log, _umask.of_the_login():
-        point(store.path("current.log"), os.path.relpath(run.log.path, store.folder))
+        link = store.path("current.log")
+        point(link, os.path.relpath(run.log.path, os.path.dirname(link)))
         supervisor = subprocess.Popen(
             [sys.executable, "-I", "-S", os.path.join(run.folder, "supervisor.py"), gpus],
             cwd="/",

@@ -112,6 +112,10 @@ def _needs(store: Store) -> Iterator[tuple[str, Dependencies | None]]:
     """Who of one job needs which environment. A live run is its job's newest, on whichever machine it runs."""
     yield "the staged release", _releases.staged(store).get("dependencies")
     yield from ((f"run {run.id}", run.spec.dependencies) for run in _needed_runs.history(store))
+    if store.has_a_queue:
+        from . import _queue
+
+        yield from (("an entry of the queue", spec.dependencies) for spec in _queue.specs(store))
     for each in _needed_runs.promised_by(store):
         with suppress(OpsError):
             yield "a rollback", _runs.find(store.sibling(each["job"]), each["id"]).spec.dependencies

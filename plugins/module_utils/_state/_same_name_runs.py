@@ -15,7 +15,7 @@ from .._process._processes import Process, Table, read
 GPUS_ARGUMENT = "--gpus="
 """On the supervisor's command line, where other users can read it."""
 
-_SUPERVISOR = re.compile(r"(.*)/([^/]+)/([^/]+)/runs/\d+_([^/]+)/supervisor\.py")
+_SUPERVISOR = re.compile(r"(.*?)/([^/]+)/([^/]+)(?:/lanes/\d+)?/runs/\d+_([^/]+)/supervisor\.py")
 
 
 class Place(NamedTuple):

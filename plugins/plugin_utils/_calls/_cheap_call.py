@@ -32,11 +32,13 @@ _CREATE_NOTHING = (
     "job_files",
     "job_fetch",
     "job_info",
+    "job_queue",
     "job_watch",
     "log_fetch",
     "log_follow",
     "proxmox_gpu_info",
 )
+
 
 Execute = Callable[[str, bytes], "tuple[int, str, str]"]
 

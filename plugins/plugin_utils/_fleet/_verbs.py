@@ -38,6 +38,15 @@ class Verb(NamedTuple):
     judges: Literal["one", "variants"] | None = None
     """Its runs become good only if a verdict keeps them."""
 
+    queues: Literal["one", "variants"] | None = None
+    """What it submits to the hosts' queues."""
+    switch: tuple[str, Verb] | None = None
+    """A setting, and what the verb is instead while that is on."""
+
+    @property
+    def has_variants(self) -> bool:
+        return "variants" in (self.judges, self.queues)
+
     @property
     def only_stops(self) -> bool:
         return self.stops and not self.launches
@@ -52,12 +61,20 @@ _TRIAL = _PIVOT._replace(
     judges="one",
 )
 
+_SUBMIT = Verb("submit", _TRIAL.reads, _PIVOT.needs, "_submit_summary", ships=True, queues="one")
+_SWEEP = _TRIAL._replace(name="sweep", needs=(*_TRIAL.needs, "sweep_variants"), judges="variants")
+_DETACHED = _SUBMIT._replace(name="sweep", reads=(*_SUBMIT.reads, "submit"), needs=_SWEEP.needs, queues="variants")
+_WAIT_FOR_THE_QUEUE = Verb("wait", ("queue",), report="_queue_report", live="_live_queue", preposition="for")
+
 VERBS = {
     verb.name: verb
     for verb in (
         _PIVOT,
         _TRIAL,
-        _TRIAL._replace(name="sweep", needs=(*_TRIAL.needs, "sweep_variants"), judges="variants"),
+        _SWEEP._replace(switch=("sweep_detach", _DETACHED)),
+        _SUBMIT,
+        Verb("queue", report="_queue_report"),
+        Verb("cancel", report="_cancel_report", preposition="in"),
         _RESUME,
         _RESUME._replace(name="heal", unattended=True, report="_heal_summary"),
         _RESUME._replace(name="rollback", starts_again="earlier"),
@@ -72,7 +89,13 @@ VERBS = {
         Verb("prune", report="_prune_report"),
         Verb("status", report="_status_report"),
         Verb("logs", report="_logs_report", live="_live_logs"),
-        Verb("wait", report="_wait_report", live="_live_wait", preposition="for"),
+        Verb(
+            "wait",
+            report="_wait_report",
+            live="_live_wait",
+            preposition="for",
+            switch=("wait_queue", _WAIT_FOR_THE_QUEUE),
+        ),
         Verb("history", report="_history_report"),
         Verb("diff", report="_diff_report"),
     )

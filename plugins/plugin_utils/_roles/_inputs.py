@@ -57,6 +57,8 @@ def for_playbook(action: Action) -> dict[str, Any]:
         inputs = _read(task, *verb.reads, verb.name)
         for name in verb.needs:
             settings.required(name)
+        if verb.judges and (unused := sorted(name for name in action.given_as_extra if name.startswith("submit_"))):
+            raise OpsError(f"{unused[0]} is for the queue: add --detach (sweep_detach) to a sweep, or use submit")
         task.record.settings = GateSettings(
             force=settings["pivot_force"],
             rollback=settings["pivot_rollback"],

@@ -35,7 +35,7 @@ def start(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
         env = task.action.settings.variant_options(task.plan.trial.variant)
     guard = _guard.sealed(task.action.settings) if launch.job == task.record.job else None
     try:
-        given = {**options, **env, "guard": guard, "origin": _origin(task), "wait": FIRST_LOOK}
+        given = {**options, **env, "guard": guard, "origin": origin(task), "wait": FIRST_LOOK}
         result = _look(task, launch, "job_start", given)
     except OpsError as error:
         launch.started = error.kind.is_silence or bool(error.details.get("changed"))
@@ -161,7 +161,7 @@ def _topic(task: HostTask, what: str) -> str:
     return f"{what} in wave {task.action.value('__wave')} in {task.phase}"
 
 
-def _origin(task: HostTask) -> dict[str, Any]:
+def origin(task: HostTask) -> dict[str, Any]:
     """Who started the run, and how."""
     value = task.action.value
     user = value("awx_user_name")

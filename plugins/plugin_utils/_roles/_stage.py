@@ -9,7 +9,7 @@ from typing import Any, Callable, Mapping, cast
 
 from ...module_utils._base._errors import Kind, OpsError
 from ...module_utils._base._names import command
-from ...module_utils._base._results import ROLLBACK_DEPTH, TRIALS, Survey
+from ...module_utils._base._results import ROLLBACK_DEPTH, TRIALS, Survey, is_entry
 from ...module_utils._base._settings import SETTINGS
 from ...module_utils._base._text import some
 from .._calls._call_deadline import tell
@@ -38,7 +38,7 @@ def check(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     if options.get("take_over"):
         return _take_over(task, options)
     settings = task.action.settings
-    if task.plan and task.plan.verb.judges == "variants":
+    if task.plan and task.plan.verb.has_variants:
         return _check_variant(task, options, str(task.action.value("__variant")))
     asked = {**with_files_of(task, options), **_secrets(task), "detach": True}
     result = _once_built(task, lambda: task.call("job_check", {**asked, **task.claim()}))
@@ -63,7 +63,7 @@ def _once_built(task: HostTask, attempt: Callable[[], dict[str, Any]]) -> dict[s
 
 def with_files_of(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """Runs that are compared all begin at the start. One that the user names by its id gets its own very files."""
-    if task.plan and task.plan.verb.judges:
+    if task.plan and (task.plan.verb.judges or task.plan.verb.queues):
         return {**options, "files_of": None}
     is_named = "from_run" in options and options["from_run"] == task.record.settings.rollback_to
     return {**options, "files_of": options["from_run"]} if is_named else dict(options)
@@ -71,13 +71,16 @@ def with_files_of(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def list_runs(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
     """The runs are for the gate. As a result, they would only flood the output."""
-    lineage = {"lineage": task.planned.salt} if task.planned.verb.starts_again == "earlier" else {}
+    earlier = {"lineage": task.planned.salt, "run": task.record.settings.rollback_to}
+    lineage = earlier if task.planned.verb.starts_again == "earlier" else {}
     # Each heal may have been followed by its automatic rollback.
     depth = {"runs": 2 * task.record.settings.heal_budget + 1} if task.planned.verb.unattended else {}
     info = task.call("job_info", {**options, **lineage, **depth})
     if not lineage and any(run["origin"].get("by") in TRIALS for run in info["runs"]):
         info = task.call("job_info", {**options, "runs": ROLLBACK_DEPTH})  # A resume may have to pass over it.
-    runs = info["runs"]
+    runs = [run for run in info["runs"] if not is_entry(run)]
+    task.record.entry = next(filter(is_entry, _timeline.dated(info["runs"], info["clock"])), None)
+    task.record.queue = info.get("queue")
     task.record.run = next((run for run in runs if run["job"] == task.record.job), None)
     if cut_off := info.get("cut_off"):
         nothing = {"id": _targets.CUT_OFF + task.host, "good": False, "restored_from": None}
@@ -137,7 +140,7 @@ def _note_survey(task: HostTask, result: dict[str, Any]) -> dict[str, Any]:
     task.record.run, task.record.pivot = result["current"], result["pivot"]
     task.refuse_namesakes(result["obstacles"]["namesakes"])
     if (new_command := result.pop("new_command", None)) and task.plan and task.plan.verb.ships:
-        task.record.notes += [] if task.plan.verb.judges == "variants" else [new_command]
+        task.record.notes += [] if task.plan.verb.has_variants or task.plan.verb.queues else [new_command]
     if result.pop("guard_changed", False):
         task.record.notes.append("its guard has taken up today's settings, with no restart")
         result["changed"] = True

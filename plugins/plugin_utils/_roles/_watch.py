@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
+from ...module_utils._base._errors import OpsError
 from .._calls._action import Action
 from .._fleet import _timeline
 from .._fleet._readings import Reading
@@ -20,6 +21,7 @@ from .._settings._variables import misspelt
 _HISTORY_SECONDS = 45 * 60
 _LONGEST_PAUSE_IN_FOLLOWING = 2
 _LONGEST_PAUSE_IN_WAITING = 5
+_OF_ONE_RUN = ("wait_run", "wait_for_log", "wait_for_step", "wait_for_seconds")
 
 
 def begin(action: Action, verb: Verb, is_playbook: bool) -> dict[str, Any]:
@@ -32,9 +34,12 @@ def begin(action: Action, verb: Verb, is_playbook: bool) -> dict[str, Any]:
         reading["outside"] = pattern != "all" and action.host not in matching(pattern, action, action.variables)
         reading["job"] = None if reading["outside"] else settings["job_name"]
         if reading["job"]:
+            verb = reading["verb"] = verb.switch[1] if verb.switch and settings[verb.switch[0]] else verb
             inputs = settings.read_by(verb.name, *verb.reads)
             if "wait_for_step" in inputs or verb.name in ("exec", "fetch", "push", "prune"):
                 settings.check_whole_words()
+            if inputs.get("wait_queue") and (goals := [name for name in _OF_ONE_RUN if inputs[name] != ""]):
+                raise OpsError(f"wait_queue (--queue) waits for all entries, so it does not go with {goals[0]}")
             reading["settings"] = inputs
             ticket = Ticket(play=action.play_id, job=reading["job"], use=action.execution_id, planned=False)
             return {**inputs, "has_job": True, "board": ticket}
@@ -54,6 +59,8 @@ def read(task: HostTask, options: Mapping[str, Any]) -> dict[str, Any]:
         reading["runs"] = _timeline.dated(result["runs"], result["clock"])
         reading["hints"] = [*result["hints"], *reading["hints"]]
         reading.update(result.get("status", {}))
+        if "queue" in result:
+            reading["queue"] = result["queue"]
         for run in result["runs"] if "lines" in options else ():
             if run["log_bytes"] is None:
                 reading["error"] = f"the log {run['log']} is gone"
