@@ -65,12 +65,15 @@ def test_a_warm_start_gives_the_typed_starts_loss(tmp_path, way):
     shutil.copytree(source, by_hand)
     env = {**os.environ, "HOME": str(tmp_path), "PYTHONPATH": f"{ROOT}/src:{os.environ.get('PYTHONPATH')}"}
 
-    def dfops(*words):
-        done = subprocess.run(
-            [sys.executable, "-m", "dfops", *words], cwd=source, env=env, capture_output=True, text=True, check=False
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+    def dfops(*words, timed_from=None):
+        call, said = [sys.executable, "-m", "dfops", *words], ""
+        with subprocess.Popen(call, cwd=source, env=env, stdout=subprocess.PIPE, text=True) as process:
+            for line in process.stdout:
+                said += line
+                if timed_from and line.endswith(" ...\n"):
+                    print(f"{line.split()[0]} at {time.time() - timed_from:.2f} s", end=", ")
+        assert process.returncode == 0, said
+        return said
 
     def spares():
         return re.findall(r"pid (\d+), ready", dfops("status"))
@@ -115,7 +118,7 @@ def test_a_warm_start_gives_the_typed_starts_loss(tmp_path, way):
             wait_for(lambda: len(spares()) == pythons, timeout=90)
             began = time.time()
             (source / "train.py").write_text(f"{JOB}# {number}\n")
-            said = dfops("pivot")
+            said = dfops("pivot", timed_from=began)
             assert "warm start" in said and "cold start" not in said, said
             at, main, loss = first_step(next(tmp_path.glob("dflash-ops/*/*/current.log")))
             started = json.loads(max(tmp_path.glob("dflash-ops/*/*/runs/0*/run.json")).read_text())["started_at"]
@@ -123,9 +126,8 @@ def test_a_warm_start_gives_the_typed_starts_loss(tmp_path, way):
             print(f"warm: {times}, first step at {at - began:.2f} s")
             ours.append(at - began)
             losses.add(loss)
-        print(said)
     finally:
-        print(dfops("status"), dfops("stop"))
+        dfops("stop")
 
     print(f"{way}: typed {statistics.median(theirs):.2f} s, warm {statistics.median(ours):.2f} s")
     print(f"{way}: ratio {statistics.median(ours) / statistics.median(theirs):.2f}")

@@ -33,7 +33,7 @@ _END_SECONDS = 5
 def hook(run: Run, env: dict[str, str]) -> dict[str, str]:
     """The variables by which each Python of this attempt looks for its spare. Without them, the start is cold."""
     if run.record["warm"] is None:
-        end(run.store)
+        dismiss([run.store], keep_ready=False)
         return {}
     with run.store.best_effort():
         code = _copy_of_the_code(run.store)
@@ -97,7 +97,7 @@ def make(run: Run) -> None:
 
     with run.store.best_effort(), suppress(FileExistsError, FileNotFoundError):
         os.mkdir(os.path.join(_notes_folder(run), ".made"))
-        end(run.store)
+        _end(run.store, keep_ready=False)
         notes = dict([(slot, note) for slot, note in _notes(run).items() if note["request"]][:_MOST])
         folder, code = run.store.path(_FOLDER), _copy_of_the_code(run.store)
         marks = {_marker.SPARE_VARIABLE: json.dumps([folder, "", ""]), **_marker.PADDING}
@@ -119,7 +119,7 @@ def _of(store: Store, table: Table) -> list[Process]:
     return [each for each in table if each.spare and each.spare.folder == store.path(_FOLDER)]
 
 
-def end(store: Store, keep_ready: bool = False) -> None:
+def _end(store: Store, keep_ready: bool) -> None:
     """One that is still importing is never kept: it would come too late, and may yet take GPU memory."""
     deadline = time.monotonic() + _END_SECONDS
     while os.path.isdir(store.path(_FOLDER)) and time.monotonic() < deadline:
@@ -136,9 +136,9 @@ def end(store: Store, keep_ready: bool = False) -> None:
 
 
 def dismiss(stores: Sequence[Store], keep_ready: bool) -> None:
-    """At a stop. The next cold start then has no stale reason to give."""
+    """With the spares go their notes, so that a later cold start gives no stale reason."""
     for store in stores:
-        end(store, keep_ready)
+        _end(store, keep_ready)
         for name in () if keep_ready else store.names_in(_FOLDER):
             with suppress(OSError):
                 os.unlink(store.path(_FOLDER, name))
