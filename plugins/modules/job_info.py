@@ -245,6 +245,12 @@ status:
         C(command), which here is only the program's name.
       type: list
       elements: dict
+    spares:
+      description: Those that wait for a warm start, as C(program), C(pid), C(mib), and C(state), which is
+        V(importing) or V(ready).
+      type: list
+      elements: dict
+      version_added: 2.0.0
     on_trial:
       description: Whether a trial or sweep has stopped the job, and has not yet kept a run or brought the old one back.
       type: bool

@@ -14,7 +14,7 @@ from plugins.module_utils._engine import ENTRIES
 FLOORS = {
     "plugin_utils": ["_reports", "_roles", "_play", "_fleet _shipping", "_calls", "_settings", "_base"],
     "module_utils": [
-        *("_engine", "_queue", "_deploy _guard", "_run", "_files", "_state", "_proxmox"),
+        *("_engine", "_queue", "_deploy _guard", "_run", "_files _warm", "_state", "_proxmox"),
         *("_shm _gpu", "_process", "_log", "_base"),
     ],
 }

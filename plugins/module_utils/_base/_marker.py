@@ -19,6 +19,24 @@ GUARD = "guard"
 """That variable's value in a guard."""
 HIDDEN_VARIABLE = "DFLASH_OPS_HIDDEN"
 """The names in launch_env, with commas between, so that whoever quotes a command line can leave their values out."""
+WARM_VARIABLE = "DFLASH_OPS_WARM"
+"""In a run with ``launch_warm``: where its spares are, and where its Pythons leave their notes."""
+SPARE_VARIABLE = "DFLASH_OPS_SPARE"
+"""In a spare and its keeper, which belong to no run until they are used."""
+STANDS_FOR_VARIABLE = "DFLASH_OPS_STANDS_FOR"
+"""In a spare that has become the job: its pid, and that of the Python whose place it has taken."""
+IMPORTING, READY = "importing", "ready"
+ROOM = " " * (16 << 10)
+PADDING = {"DFLASH_OPS_PADDING": ROOM}
+"""Both start with this, and later write the run's variables over it."""
+
+
+class Spare(NamedTuple):
+    """Only the keeper has a state and a program."""
+
+    folder: str
+    state: str
+    program: str
 
 
 class Marker(NamedTuple):
@@ -46,6 +64,13 @@ def read(environ: Mapping[str, str]) -> Marker | None:
         job, host, run, state_dir, home = (str(data[key]) for key in ("job", "host", "run", "state_dir", "home"))
         project, started_by = (str(data.get(key, "")) for key in ("project", "started_by"))
         return Marker(job, host, run, state_dir, home, tuple(map(str, data["shm"])), project, started_by)
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
+def read_spare(environ: Mapping[str, str]) -> Spare | None:
+    try:
+        return Spare(*map(str, json.loads(environ[SPARE_VARIABLE])))
     except (KeyError, TypeError, ValueError):
         return None
 

@@ -95,6 +95,7 @@ KILL_WITH_NOTES = {
     "pivot_age": _option("float"),
     "runs_to_restore": _option("list", elements="dict"),
     "reject": _option("str"),
+    "keeps_spares": _option("bool"),
 }
 
 _OWN: dict[str, Options] = {

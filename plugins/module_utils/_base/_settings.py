@@ -535,6 +535,20 @@ _LAUNCH = [
         modules=_GUARD,
     ),
     Setting(
+        "launch_warm",
+        form.BOOLEAN,
+        "Keep a spare Python that has done the job's leading imports, so that the next start need not wait for them.",
+        default=False,
+        modules="job_start",
+    ),
+    Setting(
+        "launch_warm_idle",
+        form.SECONDS,
+        "How long a spare waits for that start.",
+        default=7200,
+        modules="job_start",
+    ),
+    Setting(
         "launch_peers",
         form.NAMES,
         "The job's hosts in the order of their ranks, for the role in your own playbook.",

@@ -17,7 +17,7 @@ from .._base._guard_settings import GuardSettings
 from .._base._results import BY_GUARD, FOR_RESTART, LIVE, Alarm, EndedAttempt, cause_of_crash
 from .._process import _progress
 from .._process._processes import Process, Table
-from .._run import _cold_start, _hints, _readiness
+from .._run import _cold_start, _hints, _readiness, _spares
 from .._run._waiting import ReadyWatch
 from .._state import _guard_notes
 from .._state._guard_notes import GAVE_UP, RESTARTING, WATCHING
@@ -195,6 +195,7 @@ class Guard:
             return self._after_failed_start(watch, _reason(error))
         with self.run.store.best_effort(), self.run.store.locked():
             self.run.note_ready(confirm=False)
+            _spares.make(self.run)
         self.notes["phase"], self._well_since = WATCHING, self._now
         self._symptoms = Symptoms(
             self.run, self.settings, self._now, self._symptoms.has_progressed, self._must_progress

@@ -165,7 +165,7 @@ class Found:
         return f"part of job {printable(run.job)}" if run and run.job in self._selection.jobs else None
 
     def _pattern_match(self, process: Process) -> str | None:
-        if not (self._globs or self._regexes) or not process.argv:
+        if not (self._globs or self._regexes) or not process.argv or process.spare:
             return None
         return self._program_match(process) or self._regex_match(process)
 

@@ -16,6 +16,8 @@ from .._base._text import printable
 
 GPU_DEVICE = re.compile(r"/nvidia([0-9]+)$")
 """Matches a GPU among a process's open files."""
+STAND_IN = "dflash-stand-in"
+"""The name of a Python that has handed its start to a spare, and only mirrors it."""
 
 _FORKED_WITHOUT_EXEC = 0x00000040
 _KERNEL_THREAD = 0x00200000
@@ -184,6 +186,16 @@ class Process:
         return self._marks.get(_marker.SUPERVISOR_VARIABLE) == _marker.GUARD
 
     @property
+    def spare(self) -> _marker.Spare | None:
+        return _marker.read_spare(self._marks)
+
+    @property
+    def stands_for(self) -> int | None:
+        """If it was a spare, the pid of its stand-in, as both see it. Its forks show the same variable."""
+        own, _space, other = self._marks.get(_marker.STANDS_FOR_VARIABLE, "").partition(" ")
+        return int(other) if other.isdecimal() and own == str(self.namespace_pids[-1]) else None
+
+    @property
     def cwd(self) -> str:
         return read_link(f"{self.folder}/cwd")
 
@@ -230,18 +242,28 @@ class Table:
         if processes is None:
             processes = filter(None, (Process.find(int(name)) for name in os.listdir("/proc") if name.isdigit()))
         self.by_pid = {process.pid: process for process in processes}
+        self._places: dict[int, Process] = {}
+        self._replace_stand_ins()
         self._children: dict[int, list[Process]] = {}
         for process in self:
-            if self._parent(process):
-                self._children.setdefault(process.stat.ppid, []).append(process)
+            if parent := self._parent(process):
+                self._children.setdefault(parent.pid, []).append(process)
+
+    def _replace_stand_ins(self) -> None:
+        """A spare that has become the job takes its stand-in's place, so that the tree is that of a cold start."""
+        stand_ins = {(each.marker, each.namespace_pids[-1]): each for each in self if each.stat.comm == STAND_IN}
+        for process in list(self) if stand_ins else ():
+            if stand_in := stand_ins.get((process.marker, process.stands_for or 0)):
+                self._places[process.pid] = self.by_pid.pop(stand_in.pid)
 
     def __iter__(self) -> Iterator[Process]:
         return iter(self.by_pid.values())
 
     def _parent(self, process: Process) -> Process | None:
         """A younger process with the parent's pid has only inherited the number."""
-        parent = self.by_pid.get(process.stat.ppid)
-        return parent if parent and parent.stat.start <= process.stat.start else None
+        place = self._places.get(process.pid, process)
+        parent = self.by_pid.get(place.stat.ppid)
+        return parent if parent and parent.stat.start <= place.stat.start else None
 
     def children(self, process: Process) -> list[Process]:
         return self._children.get(process.pid, [])

@@ -8,7 +8,7 @@ import ast
 import importlib.util
 import os
 import zipfile
-from typing import Any, cast
+from typing import Any, Sequence, cast
 
 _ROOT = __name__.rsplit(".", 2)[0]
 _PACKAGE = "dflash_guard"
@@ -16,27 +16,30 @@ _PACKAGE = "dflash_guard"
 
 def write(path: str, entry: str) -> None:
     """Make a zip file that Python can run. ``entry`` is the file with its ``main``."""
-    files = {"__main__.py": f"from {_PACKAGE}.{entry} import main\nmain()\n"}
-    for name, source in _sources(f"{_ROOT}.{entry}").items():
-        parts = (_PACKAGE + name[len(_ROOT) :]).split(".")
-        files["/".join(parts) + ".py"] = source
-        files.update({"/".join([*parts[:depth], "__init__.py"]): "" for depth in range(1, len(parts))})
     with zipfile.ZipFile(f"{path}.tmp", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, source in files.items():
+        archive.writestr("__main__.py", f"from {_PACKAGE}.{entry} import main\nmain()\n")
+        for name, source in files(_PACKAGE, [f"{_ROOT}.{entry}"]).items():
             archive.writestr(name, source)
     os.replace(f"{path}.tmp", path)
 
 
-def _sources(entry: str) -> dict[str, str]:
-    """A file and all of ours that it imports. They come from their loaders, since on a host they are no files."""
+def files(package: str, entries: Sequence[str]) -> dict[str, str]:
+    """These modules and all of ours that they import, by their paths in a package of this name."""
     found: dict[str, str] = {}
-    pending = [entry]
+    pending = list(entries)
     while pending:
         name = pending.pop()
-        if name not in found:
-            found[name] = _spec(name).loader.get_source(name)
-            pending += _imports(found[name], name.rpartition(".")[0])
+        parts = (package + name[len(_ROOT) :]).split(".")
+        if (path := "/".join(parts) + ".py") not in found:
+            found[path] = source_of(name)
+            found.update({"/".join([*parts[:depth], "__init__.py"]): "" for depth in range(1, len(parts))})
+            pending += _imports(found[path], name.rpartition(".")[0])
     return found
+
+
+def source_of(name: str) -> str:
+    """From its loader, since on a host it is no file."""
+    return str(_spec(name).loader.get_source(name))
 
 
 def _imports(source: str, package: str) -> list[str]:

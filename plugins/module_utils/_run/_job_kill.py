@@ -24,7 +24,7 @@ from .._shm import _shared_memory
 from .._state import _guard_notes, _journal, _links, _runs, _same_name_runs
 from .._state._runs import Run
 from .._state._store import Store
-from . import _open_saves
+from . import _open_saves, _spares
 
 _MOST_FILES = 5000
 
@@ -152,6 +152,7 @@ class _Kill:
             return
         if not self.params["prepare_only"] and not all(map(_signals.permitted, found.targets)):
             return  # The stop is about to be refused.
+        _spares.dismiss([self.store.sibling(job) for job in self.selection.jobs], self.params["keeps_spares"])
         for run in self.runs:
             with self.store.best_effort():
                 run.note_stop(BY_HEAL if of_heal(self.params["pivot"] or "") else BY_USER)

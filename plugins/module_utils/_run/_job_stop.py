@@ -19,6 +19,7 @@ _NO_PIVOT: dict[str, Any] = {
     "pivot_age": None,
     "runs_to_restore": [],
     "reject": None,
+    "keeps_spares": False,
     "prepare_only": False,
 }
 _RESUME = {

@@ -141,6 +141,7 @@ def _record(store: Store, name: str, spec: Spec, source: Run | None, params: Map
         "files_of": earlier["files_of"] if earlier else params["files_of"],
         "named": source.record["named"] if source else [],
         "keep_gib": params["keep_gib"],
+        "warm": {"idle": params["warm_idle"], "nvidia_smi": params["nvidia_smi"]} if params["warm"] else None,
     }
 
 

@@ -22,7 +22,7 @@ from .._process._processes import Process, Table
 from .._state import _journal, _runs, _tree
 from .._state._runs import Run
 from .._state._store import Store, write_record
-from . import _log_reading, _status, _waiting
+from . import _log_reading, _spares, _status, _waiting
 
 _MOST_OF_THE_BASELINE = 12
 _MOST_OTHER_REPEATS = 40
@@ -157,6 +157,9 @@ def _follow(run: Run, patterns: Patterns, params: Mapping[str, Any]) -> dict[str
     """Read the run's log until there is no more to wait for, or the call's time is up."""
     _journal.require_owner(run.store, params["pivot"])
     _journal.note_sign_of_life(run.store)
+    if run.record["warm"]:  # A trial's run is good only after the verdict, which may need repeats.
+        with run.store.locked():
+            _spares.make(run)
     measurement = _measurement(run, patterns, params, params["hold"] or [], params["resume"])
     processes, leave = run.processes(Table()), time.monotonic() + params["wait"]
     while True:

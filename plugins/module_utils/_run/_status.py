@@ -22,7 +22,7 @@ from .._shm import _shared_memory
 from .._state import _lineage, _runs
 from .._state._runs import Run
 from .._state._store import DamagedRecord, Store
-from . import _hints, _log_reading, _readiness
+from . import _hints, _log_reading, _readiness, _spares
 
 _LOG_END_BYTES = 1 << 20
 
@@ -91,6 +91,7 @@ def read(store: Store, table: Table, params: Mapping[str, Any]) -> dict[str, Any
     strays = [each for key, group in live.items() if key != expected for each in group if not each.is_supervisor]
     # Their arguments may hold values of an environment that is no longer known.
     status["lingering"] = _described(strays, lambda process: process.stat.comm)
+    status["spares"] = _spares.listing(store, table)
     redactors = [Redactor(unseal(params["env"])), *([run.redact] if run else [])]
     with store.best_effort():
         status["hand_started"] = _described(_hand_started(table, params), lambda each: _command(each, redactors))

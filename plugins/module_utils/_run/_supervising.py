@@ -25,7 +25,7 @@ from .._state._run_marker import run_marker
 from .._state._runs import Run
 from .._state._spec import session_environment
 from .._state._store import Store, point
-from . import _supervisor
+from . import _spares, _supervisor
 
 _ANSWER_SECONDS = 60
 _EXIT_SECONDS = 10
@@ -96,6 +96,7 @@ def supervise(run: Run, locks: Sequence[int]) -> None:
         about["PYTHONFAULTHANDLER"] = "1"  # Python then prints its stacks on SIGABRT, even from a stuck C call.
     about[_marker.HIDDEN_VARIABLE] = ",".join(spec.env)
     about["DFLASH_RELEASE_DIR"] = run.work_folder or ""
+    env.update(_spares.hook(run, env))
     cwd, *argv = map(for_any_python, [spec.folder(run.work_folder), *spec.argv])
     orders = {"argv": argv, "cwd": cwd, "env": {**about, **env, **marks}, "locks": locks}
     with open(os.open(run.log.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log, _umask.of_the_login():

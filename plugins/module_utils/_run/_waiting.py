@@ -20,7 +20,7 @@ from .._process._programs import HELD_BACK
 from .._state import _journal, _runs
 from .._state._runs import Run
 from .._state._store import Store
-from . import _arming, _hints, _readiness
+from . import _arming, _hints, _readiness, _spares
 
 if TYPE_CHECKING:
     from ._signs_of_work import Signs
@@ -79,12 +79,13 @@ def _watch(run: Run, params: Mapping[str, Any], check: bool) -> dict[str, Any]:
             time.sleep(min(0.02 + (time.time() - run.record["started_at"]) / 50, 0.25))
     except OpsError as error:
         raise _failure(watch, error, params, check) from None
-    result = {"done": not waiting_for, "hints": run.store.warnings, "notes": _hints.about_resuming(run)}
+    result: dict[str, Any] = {"done": not waiting_for, "hints": run.store.warnings, "notes": _hints.about_resuming(run)}
     if (logged := watch.has_logged_for_peers()) is not None:
         result["logged"] = logged
     if waiting_for:
         result.update(waiting_for=waiting_for, last_line=run.log.last_line(), resume=watch.state())
         return {**result, "run": run.observe(watch.processes)}
+    result["notes"] += _spares.about_the_start(run)
     _hints.about_held_output(run, watch.processes)
     if watch.signs and watch.signs.doubt:
         run.store.warn(watch.signs.doubt)
@@ -119,6 +120,7 @@ def _note_ready(run: Run, processes: list[Process], params: Mapping[str, Any]) -
         if params["confirm"]:
             _places.note_named(run, processes)
             _arming.arm(run)
+            _spares.make(run)
     if params["confirm"] and journal.exists():
         with journal.locked():
             _journal.require_owner(journal, params["pivot"])

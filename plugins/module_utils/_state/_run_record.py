@@ -37,6 +37,7 @@ def initial_fields(started_at: float) -> dict[str, Any]:
         "left_journal_open": False,
         "in_release": False,
         "named": [],
+        "warm": None,
         "project": "",
         "left_out": [],
     }

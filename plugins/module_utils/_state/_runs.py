@@ -153,7 +153,7 @@ class Run:
             "release": self.spec.release,
             "venv": self.spec.venv,
             "command": printable(self.redact(self.as_started.text)),
-            "pid": status.get("pid"),
+            "pid": next((each.pid for each in processes if each.stands_for == status.get("pid", 0)), status.get("pid")),
             "process_count": sum(not process.is_supervisor for process in processes),
             "exit": None if code is None or state in LIVE else describe_exit(code),
             "started_at": self.record["started_at"],

@@ -130,7 +130,8 @@ def _hooks(plan: Plan, records: Records, names: Sequence[str]) -> dict[str, dict
 
 def _stop(plan: Plan, record: HostRecord) -> StopOrder:
     by = "pivot" if plan.verb.ships else plan.verb.name
-    order = StopOrder(notes={"runs_to_restore": [{**run, "by": by} for run in record.fallbacks]})
+    to_restore = [{**run, "by": by} for run in record.fallbacks]
+    order = StopOrder(notes={"runs_to_restore": to_restore, "keeps_spares": plan.verb.launches})
     if plan.verb.unattended:
         order.update({"programs": [], "regexes": []})
     if record.target:

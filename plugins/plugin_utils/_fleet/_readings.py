@@ -54,6 +54,7 @@ class Reading(TypedDict, total=False):
     last_line: str
     traceback: list[str]
     lingering: list[dict[str, Any]]
+    spares: list[dict[str, Any]]
     hand_started: list[dict[str, Any]]
     gpus: list[dict[str, Any]] | None
     shm: dict[str, int] | None

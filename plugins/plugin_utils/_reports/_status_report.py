@@ -160,6 +160,11 @@ def _notes(reading: Reading) -> Iterator[str]:
     yield from _queue_lines.standing(reading.get("queue"))
     if reading.get("lingering"):
         yield f"still alive: {some([_process(each) for each in reading['lingering']])}. {command('stop')} ends them"
+    if reading.get("spares"):
+        spares = [
+            f"{each['program']} (pid {each['pid']}, {each['state']}, {each['mib']} MiB)" for each in reading["spares"]
+        ]
+        yield f"spares for a warm start: {some(spares, 9)}"
     if reading.get("hand_started"):
         yield f"started by hand: {some([_process(each) for each in reading['hand_started']], 5, '; ')}"
 

@@ -24,6 +24,8 @@
     ready_url: "{{ __job.launch_ready_url }}"
     ready_timeout: "{{ __job.launch_ready_timeout }}"
     settle: "{{ __job.launch_settle }}"
+    warm: "{{ __job.launch_warm }}"
+    warm_idle: "{{ __job.launch_warm_idle }}"
     grace: "{{ __job.lasting_stop_grace }}"
     shm_patterns: "{{ __job.stop_shm_patterns }}"
     shm_path: "{{ __job.stop_shm_path }}"
