@@ -13,6 +13,7 @@ parser.add_argument("--loss", type=float, default=1.0)
 parser.add_argument("--steps", type=int, default=3)
 parser.add_argument("--crash", choices=["early", "late"])
 parser.add_argument("--reads")
+parser.add_argument("--out")
 parser.add_argument("--resume", action="store_true")
 options = parser.parse_args()
 

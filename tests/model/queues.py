@@ -28,13 +28,6 @@ class QueueSimulation(Simulation):
         in_lanes = ("*/*/*/lanes/*/work", "*/*/*/lanes/*/runs/0*/files")
         return [*super()._folders_with_saves(), *(folder for each in in_lanes for folder in self._folder.glob(each))]
 
-    def assert_no_save_is_lost(self):
-        """But for those of entries in the shared path, where side by side they write to the same names."""
-        entries = {path.name.partition("_")[2] for path in self._folder.glob("*/*/*/lanes/*/runs/0*")}
-        last = {key: {"own": saved["own"]} if key[1] in entries else saved for key, saved in self.saves._last.items()}
-        with mock.patch.object(self.saves, "_last", last):
-            super().assert_no_save_is_lost()
-
     def queue(self, host):
         return Queue(Store("train", host, str(self.state_dir(host))))
 

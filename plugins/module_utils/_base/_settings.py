@@ -539,14 +539,14 @@ _LAUNCH = [
         form.BOOLEAN,
         "Keep a spare Python that has done the job's leading imports, so that the next start need not wait for them.",
         default=False,
-        modules="job_start",
+        modules="job_start job_submit",
     ),
     Setting(
         "launch_warm_idle",
         form.SECONDS,
         "How long a spare waits for that start.",
         default=7200,
-        modules="job_start",
+        modules="job_start job_submit",
     ),
     Setting(
         "launch_peers",

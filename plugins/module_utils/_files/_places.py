@@ -15,6 +15,7 @@ from .._base._marker import absolute
 from .._process._processes import Process
 from .._state import _releases
 from .._state._runs import Run
+from .._state._spec import Spec
 from .._state._store import Store
 from . import _listing
 
@@ -45,6 +46,13 @@ def named(run: Run, processes: Iterable[Process]) -> list[str]:
     paths = {os.path.realpath(path) for cwd, text in texts if text and os.path.exists(path := os.path.join(cwd, text))}
     found = {path for path in paths if not _is_broad(path, run.store)}
     return sorted(found.union(run.record["named"]))[:_MOST_NAMED]
+
+
+def named_in_full(store: Store, spec: Spec) -> set[str]:
+    """Those that a command names from the root or the home folder, whether or not they exist yet."""
+    texts = (os.path.expanduser(word.rpartition("=")[2]) for word in (*spec.args, *_words(spec.command)))
+    paths = (os.path.realpath(text) for text in texts if text.startswith("/") and "\0" not in text)
+    return {path for path in paths if not _is_broad(path, store)}
 
 
 def note_named(run: Run, processes: Iterable[Process]) -> None:

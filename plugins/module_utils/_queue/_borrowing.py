@@ -14,7 +14,7 @@ from .._base._results import BY_QUEUE, LIVE
 from .._guard import _events, _restart
 from .._process import _progress
 from .._process._processes import Table
-from .._run import _arming, _waiting
+from .._run import _arming, _spares, _waiting
 from .._state._queue import Queue
 from .._state._runs import Run
 from . import _steps
@@ -58,6 +58,7 @@ def _resume(queue: Queue, run: Run) -> Iterator[float]:
         look = _waiting.wait(run, {**_A_LOOK, "wait": 0, "resume": look.get("resume")})
     with _restart.ours(run, BY_QUEUE):
         _arming.arm(run)
+        _spares.make(run)
 
 
 def _settings(queue: Queue, run: Run) -> GuardSettings:

@@ -17,7 +17,7 @@ from .._log import _kinds
 from .._log._patterns import Patterns
 from .._log._window import Measurement, Terms
 from .._process._processes import Process, Table
-from .._run import _log_reading
+from .._run import _log_reading, _spares
 from .._run._waiting import ReadyWatch
 from .._shm import _shared_memory
 from .._state._queue import WAITING, Entry, Queue
@@ -53,7 +53,7 @@ class Watch:
 
     def __init__(self, queue: Queue, name: str, entry: Entry, run: Run) -> None:
         self.name, self.run = name, run
-        self._queue, self._entry, self._settings = queue, entry, _steps.settings_of(entry)
+        self._queue, self.entry, self._settings = queue, entry, _steps.settings_of(entry)
         self._terms = Terms(**entry["terms"])
         patterns = Patterns(entry["metrics"], entry["step"])
         self._reader = _log_reading.reader(run, patterns, [self._terms.metric])
@@ -128,6 +128,7 @@ class Watch:
         self._ready, self._advanced_at = None, self._now
         with self.run.store.best_effort(), _steps.ours(self._queue):
             self.run.note_ready(confirm=False)
+            _spares.make(self.run)
 
     def _map(self, processes: list[Process]) -> None:
         """A process that has crashed can no longer tell which shared memory was its own."""
@@ -135,7 +136,7 @@ class Watch:
 
     def _silence(self) -> str | None:
         """As in a trial, a window must get its values. Any other entry must go on logging, unless a guard judges it."""
-        metric, timeout = self._terms.metric, self._entry["timeout"]
+        metric, timeout = self._terms.metric, self.entry["timeout"]
         is_windowed = bool(metric) and self._terms.by == "window"
         found = self._reader.metrics.get(metric)
         advance = (found and found.count) if is_windowed else self.run.log.size_and_age()["log_bytes"]
@@ -167,7 +168,7 @@ class Watch:
             "step": window["step"],
             "seconds": seen["seconds"],
         }
-        record(self._queue, self.name, self._entry, result, bool(not self._ready or window["step"] or window["count"]))
+        record(self._queue, self.name, self.entry, result, bool(not self._ready or window["step"] or window["count"]))
         if not self._queue.is_waiting(self.name):
             failure = None if seen["state"] == "crashed" else problem
             ending = {"failure": failure} if problem else {"verdict": "measured", "out_of_time": seen["state"] in LIVE}

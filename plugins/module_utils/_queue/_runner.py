@@ -14,16 +14,16 @@ from typing import Any, Iterator
 
 from .._base._errors import OpsError
 from .._base._redaction import OF_THIS_CALL
-from .._base._text import some
+from .._base._text import printable, some
 from .._gpu import _gpus
 from .._guard._restart import Overruled, newcomers
 from .._process import _progress
 from .._process._processes import Process, Table
-from .._run import _launching, _readiness
+from .._run import _launching, _readiness, _spares
 from .._state import _lineage, _queue, _runs
 from .._state._queue import ENDED, RUNNER, WAITING, Entry, Queue
 from .._state._store import Lane, Store
-from . import _borrowing, _entry, _ranking, _steps
+from . import _borrowing, _common_places, _entry, _ranking, _steps
 from ._entry import Watch
 from ._steps import TICK
 
@@ -149,6 +149,8 @@ class Runner:
             return self._await_or_borrow(entry, others, table)
         if _steps.pause_if_short_of_space(queue, entry):
             return None
+        if place := self._common_place(entry):
+            return f"entries run one at a time, since they save in {printable(place)}. {_common_places.REMEDY}"
         gpus, busy = self._free_gpus(entry, table)
         if len(gpus) < entry["gpus"]:
             return f"it needs {entry['gpus']} free GPU{'s' * (entry['gpus'] > 1)}, and {some(busy, 4, '; ')}"
@@ -165,6 +167,11 @@ class Runner:
                 problem = f"it could not start: {_steps.reason(error)}"
         _entry.record(queue, name, entry, {"problem": problem}, was_ready=False)
         return None
+
+    def _common_place(self, entry: Entry) -> str | None:
+        store = self._store
+        in_use = {place for watch in self._watches for place in _common_places.of_the_entry(store, watch.entry)}
+        return _common_places.saved_in(store, in_use & _common_places.of_the_entry(store, entry))
 
     def _others(self, table: Table) -> list[Process]:
         """The job's processes that are not the queue's. A guard counts, since it may be about to restart its run."""
@@ -226,7 +233,7 @@ class Runner:
         _readiness.check_ports_free(spec.ready, table)
         params = {
             **dict.fromkeys(("from_run", "files_of", "pivot", "pivot_job", "guard")),
-            **{key: entry[key] for key in ("project", "staged", "resume_args", "keep_gib")},
+            **{key: entry[key] for key in ("project", "staged", "resume_args", "keep_gib", "warm")},
             "run": _queue.run_id(entry),
             "origin": {**entry["origin"], "entry": name, "gpus": [gpu["uuid"] for gpu in gpus]},
         }
@@ -250,5 +257,6 @@ class Runner:
                 ended = [_ranking.brief(entry) for _name, entry in queue.entries(ENDED, queue.notes["began_with"])]
                 cause, best = _ranking.outcome(ended)
                 _steps.tell(queue, "queue_finished", cause, best=best)
+            _spares.dismiss(self._store.lanes(), keep_ready=False)
             queue.note_runner(None)
         return None

@@ -12,14 +12,17 @@ from .._base._errors import OpsError
 from .._base._marker import Marker, absolute
 from .._base._names import command
 from .._base._redaction import unseal
+from .._base._text import printable
 from .._files import _places
 from .._process._processes import Table
-from .._run import _arming, _engine_copy
+from .._run import _arming, _engine_copy, _spares
 from .._run._signs_of_work import is_part_of_a_larger_job
-from .._state import _releases, _runs
+from .._state import _queue, _releases, _runs
 from .._state._queue import LONGEST, RUNNER, WAITING, Entry, Queue
 from .._state._request import resume_args_of, spec_of
+from .._state._runs import Run
 from .._state._store import Store
+from . import _common_places
 
 
 def submit(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
@@ -34,11 +37,23 @@ def submit(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         store.warn("the borrowed run has no launch_resume_args, so it may begin anew when it comes back")
     if not check:
         with store.locked():
-            _add(queue, [_frozen(store, params, order, each) for each in order["entries"]], order["borrow"])
+            entries = [_frozen(store, params, order, each) for each in order["entries"]]
+            if own and processes and order["borrow"]:
+                _refuse_saves_of(own, entries)
+            _add(queue, entries, order["borrow"])
             if not processes:
                 with store.best_effort():
                     queue.note(turn_after=queue.own_newest)
     return {"changed": True, "queue": queue.standing(Table()), "hints": store.warnings}
+
+
+def _refuse_saves_of(own: Run, entries: list[Entry]) -> None:
+    for spec in {spec.text: spec for spec in map(_queue.spec_of, entries)}.values():
+        if place := _common_places.of_a_borrowed_run(own.store, own.spec, spec, _places.storage_of(own)):
+            raise OpsError(
+                f"the borrowed run would come back from an entry's checkpoint, as both save in {printable(place)}. "
+                f"{_common_places.REMEDY}, or list that folder in deploy_shared_paths"
+            )
 
 
 def _frozen(store: Store, params: Mapping[str, Any], order: Mapping[str, Any], own: Mapping[str, Any]) -> Entry:
@@ -51,6 +66,7 @@ def _frozen(store: Store, params: Mapping[str, Any], order: Mapping[str, Any], o
         **{key: params[key] for key in ("project", "staged", "keep_gib", "origin")},
         "spec": spec._asdict(),
         "resume_args": resume_args_of(params),
+        "warm": _spares.asked_for(params),
         "starts": 0,
     }
 

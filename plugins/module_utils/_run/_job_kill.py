@@ -176,6 +176,7 @@ class _Kill:
 
             with self.store.best_effort():
                 Queue(store).give_way(self.params["pivot"])
+            _spares.dismiss(store.lanes(), keep_ready=False)
 
     def _note_new_locks(self) -> None:
         """A job that takes its time to exit may begin a build meanwhile."""

@@ -23,7 +23,7 @@ from .._state._request import resume_args_of, selection_of, spec_of
 from .._state._runs import Run
 from .._state._spec import Spec
 from .._state._store import Store, write_record
-from . import _arming, _cold_start, _readiness, _supervising, _waiting
+from . import _arming, _cold_start, _readiness, _spares, _supervising, _waiting
 
 
 def start(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def start(params: Mapping[str, Any], check: bool) -> dict[str, Any]:
         notes: list[str] = []
         if run is None:
             _readiness.check_ports_free(spec.ready, table)
-            run, notes = launch(store, spec, params)
+            run, notes = launch(store, spec, {**params, "warm": _spares.asked_for(params)})
         elif not params["from_run"]:
             _arming.configure(run, unseal(params["guard"]), run.observe(run.processes(table)))
         if params["restage"] and params["from_run"]:
@@ -141,7 +141,7 @@ def _record(store: Store, name: str, spec: Spec, source: Run | None, params: Map
         "files_of": earlier["files_of"] if earlier else params["files_of"],
         "named": source.record["named"] if source else [],
         "keep_gib": params["keep_gib"],
-        "warm": {"idle": params["warm_idle"], "nvidia_smi": params["nvidia_smi"]} if params["warm"] else None,
+        "warm": params["warm"],
     }
 
 

@@ -10,7 +10,7 @@ import sys
 import time
 import zlib
 from contextlib import suppress
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 from .._base import _marker, _umask
 from .._base._text import printable, some
@@ -28,6 +28,11 @@ _FILES = (
 )
 _MOST = 32
 _END_SECONDS = 5
+
+
+def asked_for(params: Mapping[str, Any]) -> dict[str, Any] | None:
+    """What a run's record says of its spares."""
+    return {"idle": params["warm_idle"], "nvidia_smi": params["nvidia_smi"]} if params["warm"] else None
 
 
 def hook(run: Run, env: dict[str, str]) -> dict[str, str]:
@@ -147,7 +152,8 @@ def dismiss(stores: Sequence[Store], keep_ready: bool) -> None:
 def listing(store: Store, table: Table) -> list[dict[str, Any]]:
     return [
         {"program": printable(keeper.spare.program), "state": keeper.spare.state, "pid": spare.pid, "mib": _mib(spare)}
-        for keeper in _of(store, table)
+        for each in (store, *store.lanes())
+        for keeper in _of(each, table)
         if keeper.spare and keeper.spare.state
         for spare in table.children(keeper)
         if spare.spare

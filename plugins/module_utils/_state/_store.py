@@ -20,7 +20,7 @@ from ._upgrade import FORMAT, format_of, upgrade
 
 WORK, KEPT, QUEUE, LANES = "work", "kept", "queue", "lanes"
 _LOCK_SECONDS = 120
-_OF_A_LANE = rf"(?:runs|{WORK}|staying|{KEPT}/next|(?:code|switch|links)\.json|job\.lock|current\.log)(?:/|$)"
+_OF_A_LANE = rf"(?:runs|{WORK}|spares|staying|{KEPT}/next|(?:code|switch|links)\.json|job\.lock|current\.log)(?:/|$)"
 
 
 class DamagedRecord(OpsError):

@@ -206,6 +206,15 @@ argument_specs:
         description: 'How long the run may go on once it is ready. It is then stopped, and counts as finished.
           Takes: seconds.'
         type: raw
+      launch_warm:
+        description: 'Keep a spare Python that has done the job''s leading imports, so that the next start
+          need not wait for them. Takes: boolean. Without it: C(false).'
+        type: raw
+        default: false
+      launch_warm_idle:
+        description: 'How long a spare waits for that start. Takes: seconds. Without it: C(7200).'
+        type: raw
+        default: 7200
       launch_peers:
         description: 'The job''s hosts in the order of their ranks, for the role in your own playbook.
           Takes: list. Without it: the play''s hosts.'

@@ -10,6 +10,9 @@ from local_queue import SIMULATOR, LocalQueue
 from support import wait_for
 from webhook import Webhook
 
+from plugins.module_utils._process._processes import Process, Table
+from plugins.module_utils._run import _spares
+
 
 @pytest.fixture
 def job(tmp_path):
@@ -135,3 +138,71 @@ def test_a_deploy_does_not_prune_the_code_of_an_entry_that_waits(job):
     hold.unlink()
     assert job.await_state("empty")["counts"]["finished"] == 2
     assert job.play("logs", logs_run="second", logs_grep="^read")["text"].count("read second") == 1
+
+
+def overlapped(job):
+    return max(float(each[-1]) for each in job.events.of("start")) < min(
+        float(each[-1]) for each in job.events.of("end")
+    )
+
+
+@pytest.mark.parametrize("how", ["shared path", "argument"])
+def test_entries_that_would_save_in_one_place_run_one_at_a_time(job, how):
+    place = job.folder / "out"
+    if how == "shared path":
+        job.variables["deploy_shared_paths"] = {"out": str(place)}
+    else:
+        job.variables["launch_command"] += [f"--out={place}"]
+    hold = job.events.ask("hold")
+
+    job.sweep({"a": "--loss 1", "b": "--loss 2"}, submit_gpus=1)
+
+    wait_for(lambda: f"one at a time, since they save in {place}" in (job.standing()["why"] or ""))
+    hold.unlink()
+    assert values(job.await_state("empty")) == [("a", 1.0), ("b", 2.0)] and not overlapped(job)
+
+
+def test_entries_that_only_read_a_common_place_or_save_under_their_labels_run_side_by_side(job):
+    (job.folder / "models").mkdir()
+    (job.folder / "models/base.pt").write_text("pretrained")
+    hold = job.events.ask("hold")
+    job.sweep(dict.fromkeys("ab", f"--reads {job.folder}/models/base.pt"), submit_gpus=1)
+    job.events.await_count("start", 2)
+    job.play("cancel", cancel_all=True)
+
+    command = f"{sys.executable} -S train.py --out out/$DFLASH_LABEL"
+    job.sweep(dict.fromkeys("cd", ""), submit_gpus=1, launch_command=command, deploy_shared_paths=["out"])
+
+    job.events.await_count("start", 4)
+    hold.unlink()
+    assert sorted(job.events.labels("start")) == ["a", "b", "c", "d"]
+
+
+def test_a_run_is_not_borrowed_for_an_entry_that_would_save_over_its_checkpoint(job):
+    job.variables["launch_command"] += ["--out", str(job.folder / "out")]
+    job.events.ask("hold")
+    job.play("pivot", launch_label="training")
+
+    refusal = job.play("submit", ok=False, submit_borrow=True)
+
+    assert f"both save in {job.folder}/out" in refusal["text"]
+    assert job.standing()["state"] == "empty" and not job.events.of("term")
+
+
+def test_an_entry_starts_warm_and_no_spare_outlasts_the_queue(job):
+    script = job.source / "train.py"
+    script.write_text(f"import yaml\n{script.read_text()}")
+    job.variables.update(launch_command=[sys.executable, "train.py"], launch_warm=True)
+    first = job.events.ask("hold-a")
+    job.events.ask("hold-b")
+    job.sweep({"a": "", "b": ""})
+    (spare,) = wait_for(lambda: [each for each in _spares.listing(job.store, Table()) if each["state"] == "ready"])
+
+    first.unlink()
+
+    job.events.await_count("start", 2)
+    assert Process.find(spare["pid"]).environment["DFLASH_LABEL"] == "b"
+    wait_for(lambda: _spares.listing(job.store, Table()))
+    job.play("cancel", cancel_all=True)
+    job.await_state("empty")
+    assert not [each for each in Table() if each.spare and each.spare.folder.startswith(job.store.folder)]
