@@ -64,7 +64,7 @@ system-packages: | .venv/bin/pip
 	$(PYTHON) -m venv .venv
 
 .venv/bin/ansible-playbook: | .venv/bin/pip
-	.venv/bin/pip install --quiet 'ansible-core>=2.15' $(CRYPTOGRAPHY)
+	.venv/bin/pip install --quiet 'ansible-core>=2.15' click $(CRYPTOGRAPHY)
 
 .venv/.complete: requirements-dev.txt | .venv/bin/pip
 	@.venv/bin/python -c 'import sys; sys.version_info >= (3, 11) or sys.exit("The tests need Python 3.11 or newer. Remove .venv, then: make test PYTHON=python3.11")'

@@ -1,7 +1,7 @@
 ---
 namespace: dflash
 name: ops
-version: 1.1.0 # The wheel takes its version from this line too.
+version: 2.0.0 # The wheel takes its version from this line too.
 readme: README.md
 authors:
   - The dflash.ops maintainers

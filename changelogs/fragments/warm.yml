@@ -1,4 +1,4 @@
 ---
 major_changes:
-  - With ``launch_warm``, a spare Python does the job's leading imports before the next start, which then reaches its
-    first step in well under half the time.
+  - With ``launch_warm``, a spare Python does the job's leading imports before the next start, which so reaches its first
+    step sooner.

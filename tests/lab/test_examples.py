@@ -127,10 +127,11 @@ def test_demo_needs_no_root_and_spares_a_real_job(lab):
     print(demo.stdout)
     assert demo.returncode == 0
     assert "GPUs: Simulated GPU" in demo.stdout
-    assert len(re.findall(r"^target-\d +running +\d by TERM", demo.stdout, re.MULTILINE)) == 10
-    # A drafter ends by itself if its targets go first.
-    assert len(re.findall(r"^drafter-\d +running +(\d by TERM|nothing)", demo.stdout, re.MULTILINE)) == 6
-    assert re.search(r"big-batch.*\+\d", demo.stdout.rpartition("history.yml")[2])
+    assert "Trial of line-train: better" in demo.stdout
+    assert re.search(r"^1 +fast .*\n2 +slow ", demo.stdout, re.MULTILINE)
+    assert list(host.path("my clone/.demo/line/results").glob("fast-*/localhost/checkpoint.json"))
+    assert "Pivot of demo: done" in demo.stdout and len(host.pids("run.sh --role")) == 8
+    assert len(demo.stdout.splitlines()) < 100 and not host.pids("train.py")
     assert not host.pids("by-hand")
     assert real in host.pids("train_dflash_pipeline.py")
     assert shard.exists()
