@@ -20,6 +20,16 @@
         board: "{{ __job.board }}"
       when: __job.has_job
 
+    - name: Describe the older run, if the newer ran on another host
+      dflash.ops.job_call:
+        call: job_diff
+        options:
+          name: "{{ __job.job_name | string }}"
+          state_dir: "{{ __job.job_state_dir | string }}"
+          describe: true
+        board: "{{ __job.board }}"
+      when: __job.has_job and __job.diff_runs | length == 2
+
     - name: Compare them
       dflash.ops.job_call:
         call: job_diff

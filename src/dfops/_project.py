@@ -40,6 +40,7 @@ all:
 {requirements}
     launch_command: {command}
     # launch_resume_args: --resume  # how it continues from its checkpoint, after a rollback or a crash
+    # launch_warm: true  # keeps a spare Python that has done the imports, so that a restart is quicker
     # launch_ready_log: 'step=\d+'  # a line that shows it works; otherwise its first step or metric
 """
 

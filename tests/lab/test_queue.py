@@ -53,6 +53,11 @@ def test_twelve_entries_run_four_at_a_time_with_no_controller_and_the_borrowed_t
     assert "loss=0.5" in job.run("logs", "best")
     assert "+VERSION = 'edited'" in job.run("diff", "train", "best")
 
+    apart = next(label for label, host, *_ in events.of("end") if host != entry["host"])
+    (diff,) = job.summary("diff", apart, "best")["diffs"]
+    assert "+VERSION = 'edited'" in diff["changes"]["code"][0]["files"][0]["patch"]
+    assert [run["label"] for run in diff["runs"]] == [apart, "best"] and diff["changes"]["environment"] == []
+
     hosts = job.summary("rollback", "best")["hosts"]
     assert {host: each["label"] for host, each in hosts.items()} == {
         host: "best" if host == entry["host"] else "train" for host in hosts
@@ -81,3 +86,21 @@ def test_the_loop_of_a_script(lab):
     assert (ranked(result), result["rankings"][0]["rows"][0]["value"]) == (["good"], 2.5)
     assert [(each["label"], each["state"]) for each in result["unranked"]] == [("endless", "cancelled")]
     wait_for(lambda: not job.of_ours(), "all of ours to end")
+
+
+@pytest.mark.slow
+def test_a_diff_of_entries_on_two_hosts_shows_no_secret_of_either(lab):
+    job = Experiments(lab, "t1", "t2")
+    hold = job.events.ask("hold")
+    hosts = []
+    for label, secret in (("a", "first-secret-word"), ("b", "second-secret-word")):
+        job.edit(secret)
+        hosts += [
+            job.summary("submit", "-l", label, "--env", f"KEY={secret}", "--", "--out", secret)["entries"][0]["host"]
+        ]
+    job.events.await_count("start", 2)
+    hold.unlink()
+
+    said = job.run("diff", "a", "b", "-vvv")
+
+    assert hosts[0] != hosts[1] and "KEY" in said and "train.py: " in said and "-secret-word" not in said

@@ -185,7 +185,15 @@ _OWN: dict[str, Options] = {
         "wait": _option("float", default=3),
         "env": _option("raw", no_log=True),
     },
-    "job_diff": {**_BOARD, **_HOST, **_OFFER, "runs": _option("list"), "since": _option("str")},
+    "job_diff": {
+        **_BOARD,
+        **_HOST,
+        **_OFFER,
+        "runs": _option("list"),
+        "since": _option("str"),
+        "describe": _option("bool"),
+        "elsewhere": _token(),
+    },
     "job_exec": {
         **_HOST,
         **{name: _option("str") for name in ("python", "chdir")},

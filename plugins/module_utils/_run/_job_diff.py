@@ -41,7 +41,11 @@ def answer(params: Mapping[str, Any], _check: bool) -> dict[str, Any]:
     """The module job_diff."""
     store = Store.of(params)
     result: dict[str, Any]
-    if params["since"]:
+    if params["describe"]:
+        result = {"elsewhere": _described(_runs.find(store, params["since"]))}
+    elif params["elsewhere"]:
+        result = _since_one_elsewhere(store, params)
+    elif params["since"]:
         result = _since(_runs.find(store, params["since"]), params)
     elif params["runs"]:
         result = {"changes": dict(_each_from_the_one_before(store, set(params["runs"])))}
@@ -88,6 +92,27 @@ def _since(old: Run, params: Mapping[str, Any]) -> dict[str, Any]:
         raise OpsError("since takes one run to compare with, in runs")
     new = _runs.find(old.store, params["runs"][0])
     return {"change": {**_changes.between(library, old.spec, new.spec, _ROOM), "since": old.id}}
+
+
+def _described(run: Run) -> dict[str, Any]:
+    """For another host to compare with. Its secrets never leave, so they go as digests."""
+    env = {name: _tree.digest([run.id, value], 16) for name, value in run.spec.env.items()}
+    return {**_without_secrets(run)._asdict(), "env": env}
+
+
+def _without_secrets(run: Run) -> Spec:
+    return run.spec._replace(command=run.redact(run.spec.text), args=[])
+
+
+def _since_one_elsewhere(store: Store, params: Mapping[str, Any]) -> dict[str, Any]:
+    """A submit stages its code on every host, so that is here too. No patch may show a value that is unknown here."""
+    if set(params["elsewhere"]) != set(Spec._fields) or not (params["since"] and len(params["runs"]) == 1):
+        raise OpsError("elsewhere is malformed")
+    old, run = Spec(**params["elsewhere"]), _runs.find(store, params["runs"][0])
+    values = {_tree.digest([params["since"], value], 16): value for value in run.spec.env.values()}
+    room = _ROOM if values.keys() >= set(old.env.values()) else 0
+    old = old._replace(env={name: values.get(digest, digest) for name, digest in old.env.items()})
+    return {"change": {**_changes.between(Library(store), old, _without_secrets(run), room), "since": params["since"]}}
 
 
 def _read_offer(text: str) -> dict[str, Any]:

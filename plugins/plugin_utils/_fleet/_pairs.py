@@ -22,7 +22,7 @@ def choose(candidates: Mapping[str, Sequence[Run]], wanted: Sequence[str]) -> li
         raise OpsError("the job has never been launched here")
     chosen = _by_name(starts, wanted) if wanted else _last_two(starts)
     ids = [_any(start)["id"] for start in reversed(starts) if start in chosen]
-    if not chosen[0].keys() & chosen[-1].keys():
+    if not chosen[0].keys() & chosen[-1].keys() and not any(is_entry(_any(start)) for start in chosen):
         raise OpsError(f"no selected host has both {ids[0]} and {ids[1]}, and runs are compared where they ran")
     return ids
 

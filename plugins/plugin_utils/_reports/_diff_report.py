@@ -25,8 +25,10 @@ def present(readings: Readings, check: bool) -> Report:
             jobs.setdefault(str(reading["job"]), {})[host] = reading
     diffs, findings, lines = [], [], []
     for job, hosts in jobs.items():
-        history = _history(hosts, check)
-        changes = _changes.combine({host: reading["change"] for host, reading in hosts.items()})
+        compared = {host: reading["change"] for host, reading in hosts.items() if "change" in reading}
+        if not compared:  # The host of the newer run has failed.
+            continue
+        history, changes = _history(hosts, check), _changes.combine(compared)
         before, after, *_ = (*next(iter(hosts.values()))["compared"], None)
         labels = {run["id"]: printable(run["label"], 60) for run in history.data["runs"]}
         title = f"{labels.get(before) or before} to {labels.get(after) or after or 'the source'}"
