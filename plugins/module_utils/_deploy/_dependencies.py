@@ -10,7 +10,7 @@ import math
 import os
 import shutil
 from contextlib import ExitStack
-from typing import Any, Mapping
+from typing import Any, Mapping, cast
 
 from .._base._errors import OpsError
 from .._base._redaction import Redactor
@@ -96,11 +96,11 @@ def _interpreter(spec: Spec, folder: str) -> tuple[str, list[Any]]:
 
 
 def _recipe(spec: Spec, folder: str, tree: Mapping[str, str]) -> Recipe:
-    assert spec.dependencies
-    files = RequirementFiles(folder, tree, spec.dependencies["file"])
+    wanted = cast(Dependencies, spec.dependencies)
+    files = RequirementFiles(folder, tree, wanted["file"])
     search = os.pathsep.join([_for_the_installer(spec)["PATH"], *map(os.path.expanduser, _HOMES_OF_UV)])
     python, uv = _interpreter(spec, folder)[0], shutil.which("uv", path=search)
-    recipe = Recipe(files, spec.dependencies["system_packages"], python, bool(spec.python), uv)
+    recipe = Recipe(files, wanted["system_packages"], python, bool(spec.python), uv)
     recipe.check()
     return recipe
 

@@ -68,8 +68,8 @@ def test_the_status_shows_an_event_before_anyone_is_told_of_it(night, monkeypatc
     job = night().start(options={"confirm": False}, guard_limits={"loss": {"max": 2}}, guard_window=3)
     alarms = {}
 
-    def note_alarm(run, orders):
-        alarms.update({order["event"]["event"]: _guard_notes.read(run.folder)["alarm"] for order in orders})
+    def note_alarm(folder, orders):
+        alarms.update({order["event"]["event"]: _guard_notes.read(folder)["alarm"] for order in orders})
 
     monkeypatch.setattr(_events, "dispatch", note_alarm)
     guard = Guard(job.run)
