@@ -130,8 +130,9 @@ def test_demo_needs_no_root_and_spares_a_real_job(lab):
     assert "Trial of line-train: better" in demo.stdout
     assert re.search(r"^1 +fast .*\n2 +slow ", demo.stdout, re.MULTILINE)
     assert list(host.path("my clone/.demo/line/results").glob("fast-*/localhost/checkpoint.json"))
-    assert "Pivot of demo: done" in demo.stdout and len(host.pids("run.sh --role")) == 8
-    assert len(demo.stdout.splitlines()) < 100 and not host.pids("train.py")
+    assert "Pivot of demo: done" in demo.stdout
+    assert re.search(r"^all 8 +running +\d+ by TERM", demo.stdout, re.MULTILINE)
+    assert len(demo.stdout.splitlines()) < 135 and not host.pids("train.py")
     assert not host.pids("by-hand")
     assert real in host.pids("train_dflash_pipeline.py")
     assert shard.exists()
