@@ -16,7 +16,7 @@ for step in range(1, 10**6):
     if os.path.exists("/tmp/crash") and os.environ["DFLASH_ATTEMPT"] == "1":
         raise RuntimeError("on purpose")
 """
-HEAVY = 'import os; EARLY = "DFLASH_RUN" not in os.environ'
+HEAVY = 'import os; EARLY = "DFLASH_RUN" not in list(os.environ)'
 
 
 def project_on(lab, *hosts, **settings):

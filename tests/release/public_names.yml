@@ -1,7 +1,8 @@
 ---
-# The names that the manual of version 1.1.0 shows. A release may add to them, but never take one away.
+# The names that the manual of version 2.0.0 shows. A release may add to them, but never take one away.
 playbooks:
-  [clear, deploy, diff, guard, heal, history, launch, logs, pivot, resume, rollback, status, stop, sweep, trial, wait]
+  [cancel, clear, deploy, diff, exec, fetch, guard, heal, history, launch, logs, pivot, prune, push, queue, resume,
+   rollback, status, stop, submit, sweep, trial, wait]
 plugins:
   role: [deploy, launch, status, stop]
   callback: [brief]
@@ -18,10 +19,11 @@ variables:
      launch_ready_log, launch_ready_port, launch_ready_url, launch_time_limit, launch_peers, guard_progress,
      guard_stall, guard_fail_log, guard_limits, guard_notify_url, guard_notify_command, guard_heartbeat_url,
      job_metrics, job_step, pivot_order, pivot_approved, pivot_before_stop, pivot_after_stop, pivot_after_ready,
-     pivot_on_failure, rollback_to, trial_metric, trial_goal, trial_tolerance,
-     trial_baseline, sweep_variants, logs_run, logs_fetch_dir,
-     logs_follow_seconds, wait_run, wait_for_log, wait_for_step, wait_for_seconds, wait_timeout, history_json,
-     history_html, diff_runs, summary_json]
+     pivot_on_failure, rollback_to, trial_metric, trial_goal, trial_tolerance, trial_baseline, sweep_variants, logs_run,
+     logs_fetch_dir, logs_follow_seconds, wait_run, wait_for_log, wait_for_step, wait_for_seconds, wait_timeout,
+     history_json, history_html, diff_runs, summary_json, job_project, deploy_requirements, launch_from, trial_hold,
+     push_paths, fetch_run, fetch_paths, fetch_dir, exec_command, prune_runs, prune_older_than, submit_gpus,
+     cancel_entries, logs_grep, history_metrics]
   defaults:
     {job_state_dir: ~/dflash-ops, job_python: python3, job_address: ansible_host, deploy_gitignore: 'false',
      deploy_check_timeout: '300', deploy_keep: '10', deploy_max_mib: '1024', deploy_max_files: '100000',
@@ -30,8 +32,11 @@ variables:
      stop_cuda_probe: 'false', launch_ready_log_on: all, launch_ready_timeout: '600', launch_settle: '0',
      guard_restarts: '0', guard_window: '20', guard_action: alert, job_hosts: all, pivot_force: 'false',
      pivot_rollback: 'true', guard_test: 'false', heal_budget: '3', heal_period: '86400', trial_warmup: '10',
-     trial_samples: '50', trial_timeout: '900', trial_keep: unless_worse, logs_lines: '20',
-     logs_follow: 'false', wait_on: any, history_runs: '20'}
+     trial_samples: '50', trial_timeout: '900', trial_keep: unless_worse, logs_lines: '20', logs_follow: 'false',
+     wait_on: any, history_runs: '20', job_login_env: 'false', job_keep_gib: '200', deploy_system_packages: 'false',
+     launch_warm: 'false', launch_warm_idle: '7200', trial_by: window, trial_repeats: '6', fetch_code: 'false',
+     prune_logs: 'false', submit_repeat: '1', submit_borrow: 'false', sweep_detach: 'false', queue_rows: '20',
+     cancel_all: 'false', wait_queue: 'false', status_all: 'false', history_width: '120'}
 
 modules:
   gpu_free_check:
@@ -122,15 +127,16 @@ summary_hosts:
      shm_freed_bytes, shm_available_bytes, gpus]
   status:
     [job, state, run, label, release, seconds, exit, cause, guard, log, log_age_seconds, last_line, gpus, shm,
-     hand_started_count]
-  logs: [run, state, label, log, log_bytes, fetched]
+     hand_started_count, venv, step, total, speed, seconds_left, metrics, files, queue]
+  logs: [run, state, label, log, log_bytes, fetched, matches, lines]
 
 history_json:
-  file: [format, metrics, errors, runs]
+  file: [generator, format, metrics, errors, runs]
   run:
     [job, id, label, commit, dirty, user, awx_job, by, ready_seconds, verdict, started_at, seconds, outcome,
-     rolled_back, restored_from, good, cause, hosts, changes, metrics]
-  host: [state, exit, cause, guard, failure, release, command, started_at, seconds, log]
+     rolled_back, restored_from, good, cause, hosts, changes, metrics, step, files, repeat, queued, names_cut, comparison]
+  host: [state, exit, cause, guard, failure, release, command, started_at, seconds, log, venv, step, files]
   metric:
-    [last, median, change, change_percent, compared_with, window, within_noise, caveat, series, series_host, hosts]
+    [last, median, change, change_percent, compared_with, window, within_noise, caveat, series, series_host, hosts,
+     typical, kind, unit]
   metric_host: [last, median, count, skipped]

@@ -15,6 +15,7 @@ from typing import Any, Mapping, cast
 from .._base._errors import OpsError
 from .._base._redaction import Redactor
 from .._base._text import printable, some
+from .._process._programs import chosen_with_uv_run
 from .._state import _environments, _tree
 from .._state._spec import Dependencies, Spec, is_whole
 from .._state._store import Store
@@ -35,7 +36,7 @@ def named(store: Store, spec: Spec, folder: str, tree: Mapping[str, str], params
     _refuse_another_python(spec)
     python, about = _interpreter(spec, folder)
     system = params["system_packages"]
-    digest = _tree.digest([files.file, files.digest, system], 16)
+    digest = _tree.digest([files.file, files.digest, system, chosen_with_uv_run(spec.text)], 16)
     # Two virtual environments share an executable, but not their packages.
     seen = os.path.dirname(python) if system else None
     name = _tree.digest([digest, os.path.realpath(python), about, seen, bool(spec.python)], 12)
@@ -100,7 +101,7 @@ def _recipe(spec: Spec, folder: str, tree: Mapping[str, str]) -> Recipe:
     files = RequirementFiles(folder, tree, wanted["file"])
     search = os.pathsep.join([_for_the_installer(spec)["PATH"], *map(os.path.expanduser, _HOMES_OF_UV)])
     python, uv = _interpreter(spec, folder)[0], shutil.which("uv", path=search)
-    recipe = Recipe(files, wanted["system_packages"], python, bool(spec.python), uv)
+    recipe = Recipe(files, wanted["system_packages"], python, bool(spec.python), uv, chosen_with_uv_run(spec.text))
     recipe.check()
     return recipe
 

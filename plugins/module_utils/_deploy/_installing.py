@@ -12,6 +12,7 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence, cast
 
 from .._base._errors import OpsError
 from .._base._file_names import locate, on_disk
+from .._base._text import printable
 from . import _in_the_environment
 from ._requirement_files import LOCK, PROJECT, RequirementFiles
 
@@ -32,6 +33,8 @@ class Recipe(NamedTuple):
     is_python_chosen: bool
     """By job_python. Otherwise uv picks the one that a project asks for."""
     uv: str | None
+    choice: Sequence[str]
+    """The extras and groups that `uv run` in the command asks for."""
 
     @property
     def installer(self) -> str:
@@ -48,6 +51,11 @@ class Recipe(NamedTuple):
     def check(self) -> None:
         if self.files.name == LOCK and not self.uv:
             raise OpsError(f"deploy_requirements: only uv reads {LOCK}: {_GET_UV}, or name {PROJECT} instead")
+        if self.choice and self.installer != "uv sync":
+            raise OpsError(
+                f"launch_command has `uv run {printable(self.choice[0])}`, which {self.installer} would not install. "
+                f"Name {LOCK} in deploy_requirements, or drop that option"
+            )
 
 
 class Installation:
@@ -106,7 +114,9 @@ class Installation:
         files, lock = self._recipe.files, os.path.join(self._project, LOCK)
         if self._earlier and self._earlier["lock"]:
             _write(lock, self._earlier["lock"])
-        self._run([self._uv, "sync", "--python", self._python, "--compile-bytecode"], self._project)
+        self._run(
+            [self._uv, "sync", "--python", self._python, "--compile-bytecode", *self._recipe.choice], self._project
+        )
         if not os.path.exists(lock):  # A workspace has one, at its root.
             return "", []
         with open(lock, encoding="utf-8") as file:

@@ -94,7 +94,7 @@ class Guard:
             cause = ": ".join(filter(None, (cause_of_crash(seen), seen["cause"] or self.run.log.cause())))
             self._tell("crashed", cause)
             return self._fail(f"crashed ({cause})") if self.settings.restarts else None
-        if self._is_out_of_time():
+        if self.run.has_run_for(self.settings.time_limit):
             return self._end_by_limit()
         return self._judge()
 
@@ -169,7 +169,7 @@ class Guard:
         def wait() -> Step:
             if not self.run.guard_settings:
                 return None
-            if self._is_out_of_time():
+            if self.run.has_run_for(self.settings.time_limit):
                 return self._end_by_limit()
             return self._start if self._now >= due else wait
 
@@ -186,7 +186,7 @@ class Guard:
         return functools.partial(self._await_ready, ReadyWatch(self.run, {}, self._ready_line_is_a_peers))
 
     def _await_ready(self, watch: ReadyWatch) -> Step:
-        if self._is_out_of_time():
+        if self.run.has_run_for(self.settings.time_limit):
             return self._end_by_limit()
         try:
             if watch.look():
@@ -215,10 +215,6 @@ class Guard:
             return self._finish(None)
         self._tell("crashed", cause)
         return self._fail(cause)
-
-    def _is_out_of_time(self) -> bool:
-        limit, ready_at = self.settings.time_limit, self.run.first_ready_at
-        return bool(limit and ready_at and time.time() >= ready_at + limit)
 
     def _end_by_limit(self) -> Step:
         """It is noted first, so that the run is at no moment taken for stopped."""

@@ -41,6 +41,7 @@ _QUALIFIED = re.compile(rf"(?:\b(?:train|training|{_kinds.EVALUATION}|best|grad|
 _PROSE = "of|in|on|at|to|from|for|by|with|after|until|every|than|is|are|was|has|and|or|the|a"
 _ENDS_IN_PROSE = re.compile(rf"(?:^| )(?:{_PROSE})$", re.IGNORECASE)
 _GOES_ON_IN_PROSE = re.compile(rf" (?:{_PROSE}) |:")
+_TWO_SENTENCES = re.compile(r"[a-z]\. [A-Z]\S* ")
 _NO_METRIC = re.compile(
     r"(?:^|[ _])(?:eta|remaining|pid|rank|port|cuda|line|version|seed|timestamp)$|\.(?:py|cc|cpp|cu|h)$", re.IGNORECASE
 )
@@ -171,7 +172,7 @@ def _field(name: str, named: re.Match[str] | None, value: re.Match[str]) -> _Fie
     number, factor = slice(*value.span("number")), factor * _POWERS.get(value["power"], 1)
     if not named or _ENDS_IN_PROSE.search(name):
         return _Field(unit, number, unit, factor, inverts) if unit.endswith("/s") else None
-    is_prose = not named["mark"] and _GOES_ON_IN_PROSE.match(value.string, value.end())
+    is_prose = not named["mark"] and (_GOES_ON_IN_PROSE.match(value.string, value.end()) or _TWO_SENTENCES.search(name))
     is_a_place = _EPOCH.search(name) or (_STEP.search(name) and " per " not in name)
     if is_prose or is_a_place or named["bracket"] or len(name) > _LONGEST_NAME or _NO_METRIC.search(name):
         return None

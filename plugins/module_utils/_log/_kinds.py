@@ -13,6 +13,8 @@ TIMINGS = (RATE, DURATION)
 GOALS = {RATE: "higher", SCORE: "higher", DURATION: "lower", LOSS: "lower"}
 SPEED = "speed"
 """The metric that comes from the log's clock, in steps a second."""
+HOLD_PERCENT = 2
+"""A loss counts as worse only beyond this. With a fixed seed it has no noise, and any faster kernel moves it."""
 EVALUATION = r"val|valid\w*|eval\w*|test\w*|dev|sanity|predict\w*"
 LARGEST = 1e300  # Beyond it, sums and differences overflow.
 

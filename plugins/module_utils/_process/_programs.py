@@ -52,6 +52,8 @@ def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
+_UV_CHOOSES = "--extra --no-extra --group --no-group --only-group --package"
+_UV_CHOOSES_ALL = "--all-extras --all-groups --all-packages --no-default-groups --no-dev --only-dev"
 _TOOLS = {
     **_each("python pypy ipython", _Tool(WORKER, "-W -X --check-hash-based-pycs", inline="-c", module="-m")),
     **_each("cProfile profile pdb", _Tool(WORKER, "-o -s -c --outfile --sort", module="-m")),
@@ -72,7 +74,7 @@ _TOOLS = {
     "accelerate": _Tool(LAUNCHER, flags="--multi-gpu --cpu --no-python", module="-m --module", verbs="launch"),
     "uv": _Tool(
         LAUNCHER,
-        flags="--frozen --locked --no-sync --active --isolated --no-project --offline --all-extras --no-dev -q -v",
+        flags=f"--frozen --locked --no-sync --active --isolated --no-project --offline -q -v {_UV_CHOOSES_ALL}",
         module="-m --module",
         verbs="run",
     ),
@@ -171,6 +173,19 @@ def onlooker(argv: Sequence[str]) -> str | None:
 def holds_output_back(argv: Sequence[str]) -> bool:
     is_conda_run = any(each.name == "conda" and "run" in each.arguments[:1] for each in programs(argv, ""))
     return is_conda_run and not {"--no-capture-output", "--live-stream", "-s"} & set(argv)
+
+
+def chosen_with_uv_run(command: str) -> list[str]:
+    """Its options that say which of a project's packages are installed, such as ``--extra=train``."""
+    chosen = []
+    for found in re.finditer(r"\buv\s+(?=(run\s.*))", command.replace("\\\n", " ")):
+        words = [word.strip("'\"") for word in found[1].split()]
+        options = words[: len(words) - len(_operands(_TOOLS["uv"], list(words))[0])]
+        for option, following in zip(options, [*options[1:], ""]):
+            name, _mark, value = option.partition("=")
+            chosen += [name] if name in _UV_CHOOSES_ALL.split() else []
+            chosen += [f"{name}={value or following}"] if name in _UV_CHOOSES.split() else []
+    return sorted(set(chosen))
 
 
 def is_interactive_shell(argv: Sequence[str]) -> bool:

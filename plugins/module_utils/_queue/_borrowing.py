@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from typing import Iterator
 
@@ -26,6 +27,8 @@ def borrow(queue: Queue, run: Run) -> Iterator[float]:
     """The debt is noted first, so that any later runner pays it."""
     with _steps.ours(queue):
         queue.note(borrowed=run.name, why=None)
+        with run.store.best_effort():
+            run.update(lent_at=run.record["lent_at"] or time.time())
     yield from _steps.stop(run, _settings(queue, run))
 
 

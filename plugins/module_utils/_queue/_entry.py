@@ -89,7 +89,8 @@ class Watch:
                 if self._observe()["state"] != seen["state"]:
                     continue
                 problem = _steps.reason(error)
-            if problem or seen["state"] not in LIVE or self._measurement.is_over or self._is_out_of_time():
+            is_over = self._measurement.is_over or self.run.has_run_for(self._settings.time_limit)
+            if problem or is_over or seen["state"] not in LIVE:
                 return seen, problem
             began = time.monotonic()
             yield TICK
@@ -146,10 +147,6 @@ class Watch:
             return None
         lacking = f"no value of {metric}" if is_windowed else "nothing"
         return f"stalled: it logged {lacking} for {timeout:g} s (trial_timeout)"
-
-    def _is_out_of_time(self) -> bool:
-        limit, ready_at = self._settings.time_limit, self.run.first_ready_at
-        return bool(limit and ready_at and time.time() >= ready_at + limit)
 
     def _record(self, seen: RunInfo, problem: str | None) -> None:
         metric, metrics, latest = self._terms.metric, self._reader.metrics, self._reader.latest()

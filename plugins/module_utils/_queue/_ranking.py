@@ -79,13 +79,37 @@ def rankings(ended: Iterable[Brief], metric: str = "", goal: str = "") -> dict[B
     }
 
 
+def caveat(basis: Basis, places: Sequence[Place]) -> str | None:
+    """What speaks against the first: the quickest entry may have learnt the least."""
+    name = places[0].entries[0]["result"]["loss"]
+    if not name or _kinds.kind(basis.metric) == _kinds.LOSS:
+        return None
+    losses = []
+    for place in places:
+        last = (entry["result"]["metrics"].get(name) for entry in place.entries)
+        if numbers := [value for value in last if isinstance(value, (int, float))]:
+            losses.append((sum(numbers) / len(numbers), place))
+    if not losses or losses[0][1] is not places[0]:
+        return None
+    own, (lowest, other) = losses[0][0], min(losses, key=lambda each: each[0])
+    if own - lowest <= abs(lowest) * _kinds.HOLD_PERCENT / 100:
+        return None
+    return f"{_name(places[0])} ended with {name} {own:g}, and {_name(other)} with {lowest:g}"
+
+
+def _name(place: Place) -> str:
+    return str(place.entries[0]["label"] or place.entries[0]["run"])
+
+
 def outcome(ended: Sequence[Brief]) -> tuple[str, dict[str, Any] | None]:
     """For the event at a queue's end: a sentence, and the best entry."""
     results = [entry["result"] for entry in ended if entry["result"]]
     failed = sum(bool(result["problem"]) for result in results)
     text = f"{len(results) - failed} finished and {failed} failed"
-    for basis, (first, *_rest) in rankings(ended).items():
+    for basis, places in rankings(ended).items():
+        first, but = places[0], caveat(basis, places)
         run, label = first.entries[0]["run"], first.entries[0]["label"]
         best = {"run": run, "label": label, "metric": basis.metric, "value": first.value}
-        return f"{text}. The best is {label or run}, with {basis.metric} {first.value:g}", best
+        text += f". The best is {_name(first)}, with {basis.metric} {first.value:g}"
+        return f"{text}. But {but}" if but else text, best
     return text, None

@@ -228,14 +228,15 @@ class Runner:
         lane = next(lane for lane in lanes if lane.path("runs") not in used)
         lane.create()
         spec = _queue.spec_of(entry)
-        if len(gpus) < len(entry["pool"]):
+        if shares_the_host := len(gpus) < len(entry["pool"]):
             spec = spec._replace(gpus=[gpu["id"] for gpu in gpus])
         _readiness.check_ports_free(spec.ready, table)
+        place = {"entry": name, "gpus": [gpu["uuid"] for gpu in gpus], "shares_the_host": shares_the_host}
         params = {
             **dict.fromkeys(("from_run", "files_of", "pivot", "pivot_job", "guard")),
             **{key: entry[key] for key in ("project", "staged", "resume_args", "keep_gib", "warm")},
             "run": _queue.run_id(entry),
-            "origin": {**entry["origin"], "entry": name, "gpus": [gpu["uuid"] for gpu in gpus]},
+            "origin": {**entry["origin"], **place},
         }
         run, _notes = _launching.launch(lane, spec, params)
         self._watches.append(Watch(self._queue, name, entry, run))

@@ -45,7 +45,9 @@ def start_again(run: Run, cold: bool) -> Run:
             print("\n" + ATTEMPT_LINE.format(number), file=log, flush=True)
             attempt = {**_run_record.attempt(number, time.time(), log.tell()), **files.seen}
         attempt["cold"] = cold and not attempt["sees_a_checkpoint"]
-        run.update(attempt=attempt, first_ready_at=run.first_ready_at, ready_at=None, stop_requested_at=None)
+        lent = run.record["lent_seconds"] + (time.time() - run.record["lent_at"] if run.record["lent_at"] else 0)
+        times = {"first_ready_at": run.first_ready_at, "lent_seconds": lent, "lent_at": None}
+        run.update(attempt=attempt, ready_at=None, stop_requested_at=None, **times)
         with suppress(FileNotFoundError):
             os.unlink(os.path.join(run.folder, "status.json"))
         run.forget_stop()
@@ -94,6 +96,8 @@ def supervise(run: Run, locks: Sequence[int]) -> None:
     about["DFLASH_ATTEMPT"] = str(run.attempt["number"])
     if run.guard_settings and run.guard_settings.stall:
         about["PYTHONFAULTHANDLER"] = "1"  # Python then prints its stacks on SIGABRT, even from a stuck C call.
+    if run.record["origin"].get("shares_the_host"):  # So each torchrun takes a port of its own.
+        about.update(PET_STANDALONE="1", PET_LOCAL_ADDR="127.0.0.1")
     about[_marker.HIDDEN_VARIABLE] = ",".join(spec.env)
     about["DFLASH_RELEASE_DIR"] = run.work_folder or ""
     env.update(_spares.hook(run, env))

@@ -28,6 +28,11 @@ NOTED_SIGNALS = (signal.SIGUSR1, signal.SIGTERM)
 AWAITED_SIGNALS = (*NOTED_SIGNALS, signal.SIGCHLD)
 
 
+def is_a_failure(code: int) -> bool:
+    """Of a process that the command has left behind, which a wrapper may well end with a signal."""
+    return code != 0 and not {-code, code - 128} & set(POLITE_SIGNALS)
+
+
 def save(folder: str, status: dict[str, Any]) -> None:
     """Replace status.json. On a full disk, the reserve file makes room for it."""
     path = os.path.join(folder, "status.json")
@@ -110,7 +115,7 @@ def reap(folder: str, status: dict[str, Any]) -> None:
             status["terminated_at"] = time.time()
             save(folder, status)
         code = -os.WTERMSIG(raw) if os.WIFSIGNALED(raw) else os.WEXITSTATUS(raw)
-        failed_later = status["exit"] == 0 and code != 0 and not {-code, code - 128} & set(POLITE_SIGNALS)
+        failed_later = status["exit"] == 0 and is_a_failure(code)
         if (pid == status["pid"] and status["exit"] is None) or failed_later:
             status.update(exit=code, exited_at=time.time())
             save(folder, status)

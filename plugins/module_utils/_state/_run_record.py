@@ -31,6 +31,8 @@ def initial_fields(started_at: float) -> dict[str, Any]:
         "comparison": None,
         "stop_requested_at": None,
         "out_of_time": False,
+        "lent_at": None,
+        "lent_seconds": 0,
         "guard_pid": None,
         "guard_set_at": 0,
         "can_be_guarded": True,

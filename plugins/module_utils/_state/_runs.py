@@ -58,6 +58,11 @@ class Run:
         ready_at: float | None = self.record["first_ready_at"] or self.record["ready_at"]
         return ready_at
 
+    def has_run_for(self, seconds: float | None) -> bool:
+        """Since it was first ready, without the time for which the queue had borrowed its GPUs."""
+        ready_at = self.first_ready_at
+        return bool(seconds and ready_at and time.time() >= ready_at + self.record["lent_seconds"] + seconds)
+
     @property
     def guard_settings(self) -> _guard_settings.GuardSettings | None:
         return _guard_settings.from_record(self.record["guard"])

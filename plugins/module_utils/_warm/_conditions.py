@@ -21,8 +21,9 @@ from . import _proc_view
 Conditions = Dict[str, Any]
 """By the words that name each in a reason."""
 
+OUR_NAMES_OF_A_RUN = ("DFLASH_RUN", "DFLASH_LABEL", "DFLASH_ATTEMPT", "DFLASH_RESUMED")
 NAMES_OF_A_RUN = (
-    *("DFLASH_RUN", "DFLASH_LABEL", "DFLASH_ATTEMPT", "DFLASH_RESUMED", _marker.RUN_VARIABLE, _marker.WARM_VARIABLE),
+    *(*OUR_NAMES_OF_A_RUN, _marker.RUN_VARIABLE, _marker.WARM_VARIABLE),
     *("MASTER_PORT", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_ERROR_FILE", "TORCHELASTIC_RESTART_COUNT"),
     *("XDG_SESSION_ID", CALLER_VARIABLE),
 )

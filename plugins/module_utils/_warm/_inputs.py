@@ -10,7 +10,7 @@ import sys
 from contextlib import contextmanager, suppress
 from typing import Any, Callable, Iterator, Sequence
 
-from . import _installed
+from . import _conditions, _installed
 
 _NO_INPUTS = ("/proc/", "/sys/", "/dev/")
 _METADATA = (".pth", ".dist-info", ".egg-info", ".egg-link")
@@ -57,6 +57,7 @@ class Inputs:
         self._names: set[str] = set()
         self._opened: set[str] = set()
         self._written: set[str] = set()
+        self._variables: set[str] = set()
         self._is_recording = False
         self.expected: object = None
         """The code of the leading line that is being run."""
@@ -70,15 +71,31 @@ class Inputs:
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
         self._is_recording = True
-        yield
+        with self._noting_variables():
+            yield
         self._is_recording = False
         sys.meta_path.remove(self)
         if list.__ne__(self._arguments, self._given) or sys.argv is not self._arguments:
             self._refuse("an import has changed sys.argv")
+        if asked := self._variables.intersection(_conditions.OUR_NAMES_OF_A_RUN):
+            self._refuse(f"an import reads {min(asked)}")
         loaded = (vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(sys))
         files = {*filter(None, loaded), *self._opened} - self._own_files
         self._stamps = {file: _stamp(file) for file in files if not file.startswith(_NO_INPUTS)}
         self._shadows = self._asked_for(before)
+
+    @contextmanager
+    def _noting_variables(self) -> Iterator[None]:
+        """Every name that ``os.environ`` is asked for passes through this function of it."""
+        encode = os.environ.encodekey
+
+        def note(name: str) -> str:
+            self._variables.add(name)
+            return encode(name)
+
+        os.environ.encodekey = note
+        yield
+        os.environ.encodekey = encode
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         """As an importer, it only listens."""

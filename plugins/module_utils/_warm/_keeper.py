@@ -26,9 +26,9 @@ from .._base._errors import OpsError
 from .._gpu._nvidia_smi import NvidiaSmi
 from .._process import _signals
 from .._process._processes import Process, Table, read
+from .._run._supervisor import POLITE_SIGNALS, is_a_failure
 from . import _channel, _conditions, _memory, _proc_view, _spare
 
-_POLITE = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGPIPE)
 _IMPORT_SECONDS = 600
 _LOOK_SECONDS = 1
 _IMPORTING = "its spare was still importing"
@@ -172,7 +172,7 @@ class _Keeper:
         if why:
             raise _Useless("")
         _channel.receive(stand_in)
-        for number in (*_POLITE, signal.SIGQUIT, signal.SIGUSR1):
+        for number in (*POLITE_SIGNALS, signal.SIGQUIT, signal.SIGUSR1):
             signal.signal(number, signal.SIG_IGN)
         marker = request["names"][_marker.RUN_VARIABLE]
         self._view.show_variables({_marker.RUN_VARIABLE: marker, _marker.SUPERVISOR_VARIABLE: "1"})
@@ -195,8 +195,7 @@ class _Keeper:
                     _channel.send(stand_in, [exits.pop(pid), has_children])
                     exits.clear()
                 if listened == [woken]:
-                    failed = (code for code in exits.values() if not {-code, code - 128} & set(_POLITE))
-                    later = later or next(filter(None, failed), 0)
+                    later = later or next(filter(is_a_failure, exits.values()), 0)
                 if not has_children:
                     _channel.send(stand_in, [later, False])
             if not has_children:

@@ -28,7 +28,8 @@ def rankings(
         ]
         percent = 100 * noise.deviation if noise.freedom and noise.is_relative else None
         runs = {entry["run"] for place in places for entry in place.entries}
-        found.append({**basis._asdict(), "count": len(places), "noise_percent": percent, "rows": shown, "runs": runs})
+        about = {"count": len(places), "noise_percent": percent, "caveat": _ranking.caveat(basis, places)}
+        found.append({**basis._asdict(), **about, "rows": shown, "runs": runs})
     return found
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 import statistics
 from typing import Mapping, Sequence
 
+from ...module_utils._log._kinds import HOLD_PERCENT
 from . import _noise
 from ._noise import BETTER, UNCLEAR, WORSE, Noise
 from ._trial_records import INCONCLUSIVE, MEASURED, PASSING, Finding, Result, Sample, Trial
@@ -14,8 +15,6 @@ from ._trial_records import INCONCLUSIVE, MEASURED, PASSING, Finding, Result, Sa
 _KEPT = {"unless_worse": PASSING, "if_better": (BETTER,), "always": (*PASSING, WORSE, INCONCLUSIVE), "never": ()}
 _RECENT_RUNS = 4
 """Older runs of the baseline only tell of the noise, since a machine drifts."""
-_HOLD_PERCENT = 2
-"""With a fixed seed a loss has no noise at all, and any faster kernel moves it a little."""
 _HOLD_CAUTION = {WORSE: 4}
 """A hold is one more chance for noise to pass for a change."""
 _UNLIKE_LENGTHS = 1.5
@@ -114,7 +113,7 @@ def _finding(trial: Trial, samples: Sequence[Sample], name: str, is_last: bool) 
         among = {BETTER: len(trial.sides)}  # The best of many is likelier to be lucky.
         return finding._replace(verdict=_noise.compare(new, old, noise, goal, rules.tolerance, is_last, among))
     loss = finding.against - finding.value if goal == "higher" else finding.value - finding.against
-    if loss <= abs(finding.against) * _HOLD_PERCENT / 100:
+    if loss <= abs(finding.against) * HOLD_PERCENT / 100:
         return finding
     return finding._replace(verdict=_noise.compare(new, old, noise, goal, rules.tolerance, is_last, _HOLD_CAUTION))
 

@@ -118,7 +118,8 @@ def _ranking_lines(ranking: Facts) -> list[str]:
         for row in rows
     ]
     hidden = [f"{ranking['count'] - len(rows)} more rank lower"] * (ranking["count"] > len(rows))
-    return [f"{heading}:", *table(cells), *hidden, *_legend(rows[1:], ranking["noise_percent"]), ""]
+    caveat = [f"But {ranking['caveat']}"] if ranking["caveat"] else []
+    return [f"{heading}:", *table(cells), *hidden, *caveat, *_legend(rows[1:], ranking["noise_percent"]), ""]
 
 
 def _change(row: Facts) -> str | None:

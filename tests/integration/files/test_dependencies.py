@@ -185,6 +185,20 @@ def test_uv_run_uses_the_environment_that_was_built_from_the_lock(job, index):
     assert "run `uv lock`" in hint
 
 
+def test_the_extras_and_groups_of_uv_run_are_installed(job, index):
+    wheel(index, "gamma", "1.0")
+    optional = '[project.optional-dependencies]\nfast = ["beta"]\n[dependency-groups]\nplots = ["gamma"]\n'
+    script = "from importlib.util import find_spec\nprint(*filter(find_spec, ('alpha', 'beta', 'gamma')))\n"
+    job.write(job.src, {"pyproject.toml": PROJECT.format("1.0") + optional, "t.py": script})
+    commands = {
+        "uv run --no-dev t.py --group mine": ["alpha"],
+        "cd . && uv run --extra 'fast' --group=plots python t.py": ["alpha", "beta", "gamma"],
+    }
+    for number, (command, installed) in enumerate(commands.items()):
+        job.deploy(requirements="pyproject.toml", command=command)
+        assert printed(job, f"run-{number}", command) == installed
+
+
 def test_a_workspace_s_member_follows_the_lock_above_it(job):
     member = {"lm/pyproject.toml": PROJECT.replace("=={}", "")}
     job.write(job.src, {**member, "pyproject.toml": '[tool.uv.workspace]\nmembers = ["lm"]\n'})
@@ -329,6 +343,7 @@ def test_a_guard_s_restart_keeps_the_run_s_packages(job):
         ("uv", {"requirements": "/etc/passwd"}, "is not among the files"),
         ("uv", {"requirements": "environment.yml"}, "is no requirements.txt"),
         ("uv", {**LISTED, "command": "/usr/bin/python3 t.py"}, "give that path as job_python"),
+        ("uv", {**LISTED, "command": "uv run --extra fast t.py"}, "--extra=fast`, which uv pip would not install"),
         ("pip", {"requirements": "uv.lock"}, "only uv reads uv.lock"),
     ],
 )

@@ -12,6 +12,7 @@ from webhook import Webhook
 
 from plugins.module_utils._process._processes import Process, Table
 from plugins.module_utils._run import _spares
+from plugins.module_utils._state import _runs
 
 
 @pytest.fixture
@@ -77,6 +78,40 @@ def test_three_early_failures_pause_it_and_give_the_borrowed_run_back(job):
     assert "the queue goes on" in job.play("resume")["headline"]
     assert values(job.await_state("empty")) == [("d", 1.0)]
     assert job.events.labels("start") == ["train", "train", "d", "train"]
+
+
+def test_the_time_for_which_a_run_is_borrowed_does_not_count_towards_its_limit(job):
+    job.events.ask("hold-train")
+    hold = job.events.ask("hold-wide")
+    job.play("pivot", launch_label="train", launch_time_limit=3600)
+    job.play("submit", launch_label="wide", submit_borrow=True)
+    job.events.await_count("start", 2)
+    with job.store.locked():  # As if two hours had passed since.
+        run = _runs.current(job.store)
+        run.update(**{key: run.record[key] - 7200 for key in ("ready_at", "lent_at")})
+    job.play("cancel", cancel_all=True)
+    hold.unlink()
+    job.await_state("empty")
+
+    run = _runs.current(job.store)
+    assert job.events.labels("start") == ["train", "wide", "train"]
+    assert run.has_run_for(0.01) and not run.has_run_for(3600)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+def test_entries_under_torchrun_do_not_meet_at_one_port(job):
+    joined = "import torch.distributed\ntorch.distributed.init_process_group('gloo')\n"
+    script = job.source / "train.py"
+    script.write_text(joined + script.read_text())
+    command = [sys.executable, "-m", "torch.distributed.run", "--master-port=29511", "train.py"]
+    hold = job.events.ask("hold")
+
+    job.sweep({"a": "--loss 1", "b": "--loss 2"}, submit_gpus=1, launch_command=command)
+
+    wait_for(lambda: len(job.events.of("start")) == 2 or job.play("queue")["counts"]["failed"], timeout=300)
+    hold.unlink()
+    assert values(job.await_state("empty")) == [("a", 1.0), ("b", 2.0)] and overlapped(job)
 
 
 def test_it_leaves_a_strangers_gpu_alone_and_waits_for_it(job):

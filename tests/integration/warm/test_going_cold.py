@@ -22,7 +22,7 @@ importlib.util.find_spec("plugin")
 open("heavy.cfg").close()
 "--debug" in sys.argv
 """
-IN_A_SPARE = "import os, time\nif 'DFLASH_RUN' not in os.environ:\n    "
+IN_A_SPARE = "import os, time\nif 'DFLASH_RUN' not in list(os.environ):\n    "
 CHANGES = {
     "import": (lambda job: job.write("train.py", f"import json\n{SCRIPT}"), "the leading lines changed"),
     "assignment": (lambda job: job.write("train.py", SCRIPT.replace("'a'", "'b'")), "the leading lines changed"),
@@ -81,6 +81,7 @@ FAULTS = {
     "crash": (f"{IN_A_SPARE}os._exit(1)", "its spare has died"),
     "child": (f"{IN_A_SPARE}os.spawnlp(os.P_NOWAIT, 'sleep', 'sleep', '600')", "its imports start a process"),
     "variable": ("import os\nos.environ['HEAVY_SETTING'] = 'mine'", "a variable that the leading lines set"),
+    "name of the run": ("import os\nos.getenv('DFLASH_RESUMED')", "an import reads DFLASH_RESUMED"),
     "path": ("import sys\nsys.path.insert(0, '/x')", "an import has put a folder first in sys.path)"),
 }
 

@@ -49,6 +49,7 @@ def read(tmp_path):
     ("line", "step", "metrics"),
     [
         ("step=5 loss=1.2 tok/s=1,501,200 lr=3e-4", 5, {"loss": 1.2, "tok/s": 1501200, "lr": 3e-4}),
+        ("step 2, Avg. Acc 3, out of memory. Tried to allocate 20.00 GiB", 2, {"Avg. Acc": 3}),
         ("iter 20: loss 3.1, time 12.5ms, mfu 41.2%", 20, {"loss": 3.1, "time": 0.0125, "mfu": 41.2}),
         ("step 250: train loss 2.1, val loss 2.3", 250, {"train loss": 2.1, "val loss": 2.3}),
         ('{"global_step": 7, "train/loss": 0.5, "ok": true, "top5": 0.9}', 7, {"train/loss": 0.5, "top5": 0.9}),

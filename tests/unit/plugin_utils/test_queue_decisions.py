@@ -93,6 +93,15 @@ def test_unlike_gpus_are_ranked_apart_and_by_the_metric_that_is_asked_for():
     assert {each["gpus"]: rows(each, "value") for each in found} == {"H": [("b", 2), ("a", 1)], "A": [("a", 3)]}
 
 
+@pytest.mark.parametrize(
+    ("metric", "loss", "caveat"),
+    [("tok/s", 9, "fast ended with loss 9, and base with 2"), ("tok/s", 2.03, None), ("loss", 9, None)],
+)
+def test_a_first_place_that_has_learnt_less_is_pointed_out(metric, loss, caveat):
+    found = report(("base", 2, "H"), ("fast", loss, "H"), trial_metric=metric)
+    assert found["rankings"][0]["caveat"] == caveat and (f"But {caveat}" in found["text"]) == bool(caveat)
+
+
 def test_a_thousand_entries_make_a_small_report_that_has_the_best_and_the_newest():
     found = report(*((f"e{number}", 1.0 + number, "H") for number in range(1000)))
     assert [row["rank"] for row in found["rankings"][0]["rows"]] == [*range(1, 21), *range(996, 1001)]
