@@ -15,6 +15,8 @@ breaking_changes:
   - Stage refuses if there is no room to keep the newest save. Free some space, or set ``job_keep_gib`` to 0.
   - A relative path in ``stop_set_aside`` is looked for in the working folder too. To mean only the home folder, begin
     it with ``~/``.
+  - The job's folder and ``DFLASH_RELEASE_DIR`` are ``work/`` in the state folder, and no longer the release. A script
+    that looks for a job's output in ``releases/`` should take the path from ``files`` in status or history.
 minor_changes:
   - A rollback builds a pruned release again from the archive. Releases that hold a job's output are pruned too, and
     that output is moved to ``kept/``.

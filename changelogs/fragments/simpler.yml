@@ -5,7 +5,7 @@ breaking_changes:
   - The ``tower_*`` variables are no longer read. Use an AWX that sets ``awx_*``.
   - The module ``job_stop`` no longer takes ``pivot``, ``pivot_age``, ``owed``, ``reject`` or ``prepare_only``, which
     only the playbooks could use. Remove them from your task.
-  - The wheel needs ansible-core 2.15 to 2.22.
+  - The wheel needs ansible-core 2.15 to 2.22. Beside a newer one, install it with pipx or ``uv tool``.
 minor_changes:
   - Summaries, history files and fetched logs are never shipped, also where they lie in ``deploy_src``. Each JSON file
     has the key ``generator`` for that.

@@ -134,7 +134,8 @@ history_json:
   file: [generator, format, metrics, errors, runs]
   run:
     [job, id, label, commit, dirty, user, awx_job, by, ready_seconds, verdict, started_at, seconds, outcome,
-     rolled_back, restored_from, good, cause, hosts, changes, metrics, step, files, repeat, queued, names_cut, comparison]
+     rolled_back, restored_from, good, cause, hosts, changes, metrics, step, files, repeat, queued, names_cut,
+     comparison]
   host: [state, exit, cause, guard, failure, release, command, started_at, seconds, log, venv, step, files]
   metric:
     [last, median, change, change_percent, compared_with, window, within_noise, caveat, series, series_host, hosts,
