@@ -17,6 +17,8 @@ _OWN_ENVIRONMENT = re.compile(
     r"\bactivate\b|\b(conda|mamba|micromamba|poetry|pdm|pipenv|pixi|hatch|docker|apptainer|singularity) +(run|exec)\b"
     r"|/bin/(python|torchrun|accelerate|deepspeed)|\buv run( +--(frozen|locked))* +-(?!m\b|-frozen|-locked)"
 )
+# Stage installs these, if it can see them in the command itself.
+_UV_CHOICES = re.compile(r" --(extra|group)[ =]\S+| --(all-extras|all-groups|no-dev)\b")
 _DEPENDENCIES = re.compile(r"(?ms)^\[project\].*^dependencies\s*=\s*\[\s*[^\]\s]")
 _VERSION_FROM_GIT = re.compile(r"setuptools[-_]scm|hatch-vcs|dynamic-versioning|versioneer")
 
@@ -24,7 +26,7 @@ _VERSION_FROM_GIT = re.compile(r"setuptools[-_]scm|hatch-vcs|dynamic-versioning|
 def lines(command: Sequence[str]) -> list[str]:
     """Without a lock, what the host's Python has stays in use, so that a rented machine keeps its image's PyTorch."""
     scripts = (_text(word) for word in " ".join(command).split() if word.endswith(".sh") or word.startswith("./"))
-    started_by = "\n".join([" ".join(command), *scripts])
+    started_by = "\n".join([_UV_CHOICES.sub("", " ".join(command)), *scripts])
     uses_uv = bool(_UV_RUN.search(started_by))
     project = _text("pyproject.toml")
     candidates = {

@@ -145,7 +145,7 @@ def test_the_workflows_pivot_refuses_settings_hooks_and_machines_that_were_not_a
 def test_every_line_of_every_report_is_shown(lab):
     hosts = lab.add_hosts([f"{'long-' * 11}{number}" for number in range(5)])
     fleet = Fleet(
-        lab, {"target": hosts}, job_metrics={f"{'metric_' * 8}{n}": r"n=(\d+)" for n in range(6)}, history_width=0
+        lab, {"target": hosts}, job_metrics={f"{'metric_' * 8}{n}": r"n=(\d+)" for n in range(9)}, history_width=0
     )
     lines = "print('n=1', '語' * 700)\nfor n in range(15): print(f'n={n}', 'é' * 60, flush=True)\n"
     awx = Awx(fleet)
