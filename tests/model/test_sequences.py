@@ -69,9 +69,11 @@ def test_a_switch_of_job_is_undone_under_either_name(user, name):
 def test_a_rollback_after_a_killed_pivot_and_a_canary_ends_in_one_good_state(user, at):
     user.pivot(3)
     user.pivot(30, fault=Fault("killed", at))
+    runs = user.run("history").summary["runs"]
     user.pivot(4, user.first)
     user.run("rollback")
-    assert user.sees() == [("train", 3)]
+    # On real hosts, the kill may come only after the run was marked good.
+    assert user.sees() == [("train", 30 if len(runs) == 2 and runs[1]["good"] else 3)]
 
 
 def test_the_clocks_of_controllers_make_no_difference(user):

@@ -33,7 +33,7 @@ _MAP_EVERY = 60
 
 def record(queue: Queue, name: str, entry: Entry, result: Mapping[str, Any], was_ready: bool) -> None:
     """An entry that fails on a full disk is not to blame, and keeps its place."""
-    if result["problem"] and _steps.pause_if_short_of_space(queue, entry):
+    if result["problem"] and (queue.lacks_space or _steps.pause_if_short_of_space(queue, entry)):
         return
     try:
         with _steps.ours(queue):
@@ -49,10 +49,10 @@ def record(queue: Queue, name: str, entry: Entry, result: Mapping[str, Any], was
 
 
 class Watch:
-    """It also takes up a run that an earlier runner has started."""
+    """A run that ``is_taken_up`` was started by an earlier runner."""
 
-    def __init__(self, queue: Queue, name: str, entry: Entry, run: Run) -> None:
-        self.name, self.run = name, run
+    def __init__(self, queue: Queue, name: str, entry: Entry, run: Run, is_taken_up: bool = False) -> None:
+        self.name, self.run, self._is_taken_up = name, run, is_taken_up
         self._queue, self.entry, self._settings = queue, entry, _steps.settings_of(entry)
         self._terms = Terms(**entry["terms"])
         patterns = Patterns(entry["metrics"], entry["step"])
@@ -69,8 +69,9 @@ class Watch:
 
     def _follow(self) -> Iterator[float]:
         seen = self._observe()
-        # A run that was lost while no runner watched it has met a reboot.
-        if not seen["stopped_by"] and seen["state"] != "lost" and (ending := (yield from self._watch())):
+        # What ended a run while no runner watched it may have been a reboot or a full disk. So that entry runs again.
+        is_in_doubt = self._is_taken_up and seen["state"] in ("lost", "crashed")
+        if not (seen["stopped_by"] or is_in_doubt) and (ending := (yield from self._watch())):
             self._record(*ending)
         yield from _steps.stop(self.run, self._settings, self._mapped)
         with self.run.store.best_effort(), _steps.ours(self._queue):

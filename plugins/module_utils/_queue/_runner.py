@@ -69,7 +69,7 @@ class Runner:
         for run in _runs.in_lanes(self._store):
             entry = self._queue.entry(name := run.record["origin"]["entry"])
             if entry and (run.id in live or (self._queue.is_waiting(name) and run.id == _queue.run_id(entry))):
-                self._watches.append(Watch(self._queue, name, entry, run))
+                self._watches.append(Watch(self._queue, name, entry, run, is_taken_up=True))
         self._has_taken_up = True
 
     def _advance(self, watch: Watch) -> float:

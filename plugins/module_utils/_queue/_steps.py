@@ -15,7 +15,7 @@ from .._base._text import printable, size
 from .._guard import _events
 from .._guard._periodic_checks import low_mark
 from .._guard._restart import Ending, Overruled
-from .._state._queue import Entry, Queue
+from .._state._queue import ABOUT_THE_DISK, Entry, Queue
 from .._state._runs import Run
 
 # Both in seconds.
@@ -65,7 +65,7 @@ def pause_if_short_of_space(queue: Queue, entry: Entry) -> bool:
         except FileNotFoundError:  # The start makes it.
             continue
         if free < low_mark(total):
-            pause(queue, f"the disk is nearly full, with {size(free)} left for {folder}")
+            pause(queue, f"{ABOUT_THE_DISK} nearly full, with {size(free)} left for {folder}")
             return True
     return False
 

@@ -111,7 +111,7 @@ def _since_one_elsewhere(store: Store, params: Mapping[str, Any]) -> dict[str, A
     old, run = Spec(**params["elsewhere"]), _runs.find(store, params["runs"][0])
     values = {_tree.digest([params["since"], value], 16): value for value in run.spec.env.values()}
     room = _ROOM if values.keys() >= set(old.env.values()) else 0
-    old = old._replace(env={name: values.get(digest, digest) for name, digest in old.env.items()})
+    old = old._replace(env={name: values.get(digest, digest) for name, digest in old.env.items()}, ranks=run.spec.ranks)
     return {"change": {**_changes.between(Library(store), old, _without_secrets(run), room), "since": params["since"]}}
 
 

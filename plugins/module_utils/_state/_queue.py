@@ -32,7 +32,8 @@ _SHAPE = {"id": str, "spec": dict, "guard": dict, "terms": dict, "pool": list, "
 _NOTES: dict[str, Any] = {"turn_after": None, "borrowed": None, "failures": 0, "why": None, "began_with": ""}
 _BORROWS = ".borrow.json"
 _BY_A_PLAY = "play "
-_SPARE_PAUSES = {"spare": "the disk is full", "spare-play": f"{_BY_A_PLAY}on a full disk"}
+ABOUT_THE_DISK = "the disk is"
+_SPARE_PAUSES = {"spare": f"{ABOUT_THE_DISK} full", "spare-play": f"{_BY_A_PLAY}on a full disk"}
 
 
 def spec_of(entry: Entry) -> Spec:
@@ -149,6 +150,11 @@ class Queue:
         if self.has_work:
             self.set_pause(pause_of(pivot))
             self.store.warn(f"{GAVE_WAY}, and its entries are back in line: {command('resume')} goes on with it")
+
+    @property
+    def lacks_space(self) -> bool:
+        """Whether it has paused for that."""
+        return (self.pause or "").startswith(ABOUT_THE_DISK)
 
     def set_pause(self, why: str | None) -> None:
         """Where not even a link can be made, one that was made beforehand is renamed."""

@@ -114,6 +114,21 @@ def test_entries_under_torchrun_do_not_meet_at_one_port(job):
     assert values(job.await_state("empty")) == [("a", 1.0), ("b", 2.0)] and overlapped(job)
 
 
+def test_an_entry_that_has_crashed_while_no_runner_watched_runs_again(job):
+    hold = job.events.ask("hold")
+    job.play("submit", launch_label="unseen")
+    job.events.await_count("start", 1)
+    (run,) = _runs.in_lanes(job.store)
+    os.kill(job.queue.runner_pid, 9)
+    os.kill(run.observe(run.processes(Table()))["pid"], 9)
+    wait_for(lambda: not run.processes(Table()))
+    hold.unlink()
+
+    job.play("heal")
+
+    assert values(job.await_state("empty")) == [("unseen", 1.0)] and len(job.events.of("start")) == 2
+
+
 def test_it_leaves_a_strangers_gpu_alone_and_waits_for_it(job):
     holder = [sys.executable, SIMULATOR / "hold.py"]
     with subprocess.Popen(holder, env={**job.env, "CUDA_VISIBLE_DEVICES": "0"}, stdout=subprocess.PIPE) as stranger:
