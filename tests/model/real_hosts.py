@@ -14,7 +14,7 @@ from .world import BY_HAND, Code, Outcome, Process, World
 _JOB = """test -e crash-$DFLASH_HOST && exit 1
 echo $DFLASH_RUN-$DFLASH_ATTEMPT >ckpt.pt && echo saved $DFLASH_RUN-$DFLASH_ATTEMPT
 cat log; echo ready "$@"; exec sleep $((1000 * 100))"""
-_TASKS = {"pivot": 14, "trial": 23}
+_TASKS = {"pivot": 11, "trial": 23}
 """About how many tasks a good play shows before its summary."""
 _SKEWED_CLOCK = """
 import os, time
