@@ -106,7 +106,7 @@ def test_torchrun_saves_and_leaves_nothing_whether_hand_started_or_managed(lab):
     assert play_example(lab, "torchrun", hosts, variables, "stop").rc == 0
     for rank, host in enumerate(hosts):
         assert f"rank={rank}/2 step=1 " in host.read(f"{state_of(host, 'ddp')}/current.log")
-        assert host.path(f"{state_of(host, 'ddp')}/shared/checkpoints/rank-{rank}.pt").stat().st_size
+        assert host.path(f"{state_of(host, 'ddp')}/work/checkpoints/rank-{rank}.pt").stat().st_size
         assert not host.pids("python")
         assert not host.run("ls /dev/shm").stdout
 

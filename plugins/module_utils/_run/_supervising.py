@@ -19,13 +19,14 @@ from .._base._file_names import for_any_python
 from .._base._locks import take_lock
 from .._base._results import ATTEMPT_LINE
 from .._files import _keeping
+from .._process import _supervisor
 from .._state import _run_record, _same_name_runs
 from .._state._releases import Release
 from .._state._run_marker import run_marker
 from .._state._runs import Run
 from .._state._spec import session_environment
 from .._state._store import Store, point
-from . import _spares, _supervisor
+from . import _spares
 
 _ANSWER_SECONDS = 60
 _EXIT_SECONDS = 10

@@ -21,13 +21,12 @@ from . import _proc_view
 Conditions = Dict[str, Any]
 """By the words that name each in a reason."""
 
-OUR_NAMES_OF_A_RUN = ("DFLASH_RUN", "DFLASH_LABEL", "DFLASH_ATTEMPT", "DFLASH_RESUMED")
 NAMES_OF_A_RUN = (
-    *(*OUR_NAMES_OF_A_RUN, _marker.RUN_VARIABLE, _marker.WARM_VARIABLE),
+    *("DFLASH_RUN", "DFLASH_LABEL", "DFLASH_ATTEMPT", "DFLASH_RESUMED", _marker.RUN_VARIABLE, _marker.WARM_VARIABLE),
     *("MASTER_PORT", "TORCHELASTIC_RUN_ID", "TORCHELASTIC_ERROR_FILE", "TORCHELASTIC_RESTART_COUNT"),
     *("XDG_SESSION_ID", CALLER_VARIABLE),
 )
-"""Ours, torchrun's and the login's. They differ at every start, so a spare gets them when it is used."""
+"""Ours, torchrun's and the login's. They differ at every start, so a spare gets them only when it is used."""
 _LIMITS = sorted({getattr(resource, name) for name in dir(resource) if name.startswith("RLIMIT_")})
 _ENVIRONMENT = "environment"
 

@@ -8,9 +8,9 @@ import os
 import stat
 import sys
 from contextlib import contextmanager, suppress
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
-from . import _conditions, _installed
+from . import _installed
 
 _NO_INPUTS = ("/proc/", "/sys/", "/dev/")
 _METADATA = (".pth", ".dist-info", ".egg-info", ".egg-link")
@@ -77,8 +77,6 @@ class Inputs:
         sys.meta_path.remove(self)
         if list.__ne__(self._arguments, self._given) or sys.argv is not self._arguments:
             self._refuse("an import has changed sys.argv")
-        if asked := self._variables.intersection(_conditions.OUR_NAMES_OF_A_RUN):
-            self._refuse(f"an import reads {min(asked)}")
         loaded = (vars(module).get("__file__") for module in list(sys.modules.values()) if type(module) is type(sys))
         files = {*filter(None, loaded), *self._opened} - self._own_files
         self._stamps = {file: _stamp(file) for file in files if not file.startswith(_NO_INPUTS)}
@@ -119,6 +117,11 @@ class Inputs:
         """A library may also run a module that it has just written."""
         if os.path.isfile(path) and path not in self._written and not _installed.is_installed(path):
             self._refuse(f"a library imports {path}, which is not installed")
+
+    def missed(self, variables: Iterable[str]) -> str | None:
+        """Of those that name a run, which a spare lacks."""
+        asked = self._variables.intersection(variables)
+        return f"an import reads {min(asked)}" if asked else None
 
     def change(self, argv: list[str]) -> str | None:
         if _packages() != self._packages:

@@ -26,7 +26,7 @@ from .._base._errors import OpsError
 from .._gpu._nvidia_smi import NvidiaSmi
 from .._process import _signals
 from .._process._processes import Process, Table, read
-from .._run._supervisor import POLITE_SIGNALS, is_a_failure
+from .._process._supervisor import POLITE_SIGNALS, is_a_failure
 from . import _channel, _conditions, _memory, _proc_view, _spare
 
 _IMPORT_SECONDS = 600
@@ -105,7 +105,6 @@ class _Keeper:
         executable, _inode, _time, command = conditions["interpreter"]
         seekable, is_one_stream = conditions["standard streams"]
         self._spare, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        names = {name: value for name, value in self._earlier["names"].items() if not name.startswith("DFLASH_")}
         marks = {_marker.SPARE_VARIABLE: json.dumps([self._orders["folder"], "", ""])}
         marks[_spare.CHANNEL_VARIABLE] = str(theirs.fileno())
         streams = [subprocess.DEVNULL if each else subprocess.PIPE for each in seekable]
@@ -121,7 +120,7 @@ class _Keeper:
                 [word.encode("latin-1") for word in (*command, _marker.ROOM)],
                 executable=executable,
                 cwd=conditions["folder"].encode("latin-1"),
-                env=_proc_view.as_bytes({**conditions["environment"], **marks, **names, **_marker.PADDING}),
+                env=_proc_view.as_bytes({**conditions["environment"], **marks, **_marker.PADDING}),
                 stdin=streams[0],
                 stdout=streams[1],
                 stderr=subprocess.STDOUT if is_one_stream else streams[2],

@@ -58,11 +58,12 @@ class _Spare:
         with _first_to_be_killed():
             with _low_priority():
                 inputs = self._run(lines)
-            _channel.send(self._keeper, HOLDS_A_GPU if _has_a_cuda_context() else None)
+            _channel.send(self._keeper, HOLDS_A_GPU if _has_a_cuda_context() else inputs.missed(earlier["names"]))
             request, descriptors = _channel.receive(self._keeper)
         descriptors = list(map(_moved_up, descriptors))
         marks = {**request["names"], _marker.STANDS_FOR_VARIABLE: f"{os.getpid()} {request['pid']}"}
-        if why := _conditions.difference(request["conditions"], conditions) or inputs.change(request["argv"]):
+        difference = _conditions.difference(request["conditions"], conditions)
+        if why := difference or inputs.missed(request["names"]) or inputs.change(request["argv"]):
             self._refuse(why)
         if not self._view.has_room(request["arguments"], marks):
             self._refuse("its arguments are too long")
@@ -104,8 +105,6 @@ class _Spare:
         return inputs
 
     def _become(self, request: dict[str, Any], marks: dict[str, str]) -> None:
-        for name in _conditions.NAMES_OF_A_RUN:
-            os.environ.pop(name, None)
         os.environb.update(_proc_view.as_bytes(request["names"]))
         if hasattr(sys, "orig_argv"):
             sys.orig_argv[:] = [os.fsdecode(word.encode("latin-1")) for word in request["arguments"]]

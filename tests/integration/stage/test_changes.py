@@ -26,7 +26,8 @@ def lap(site, run_id, **spec):
 
 
 def ask(**options):
-    return _job_diff.answer({**PARAMS, "since": None, "offer": None, "env": None, **options}, False)
+    unset = dict.fromkeys(["since", "offer", "env", "describe", "elsewhere"])
+    return _job_diff.answer({**PARAMS, **unset, **options}, False)
 
 
 def change(before, after):

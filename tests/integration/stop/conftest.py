@@ -80,7 +80,7 @@ class Yard:
         """Start a managed run under the real supervisor, which is returned. Its ``status`` is a path."""
         run = Path(tempfile.mkdtemp(dir=self.folder))
         run.chmod(0o777)
-        shutil.copy(ROOT / "plugins/module_utils/_run/_supervisor.py", run / "supervisor.py")
+        shutil.copy(ROOT / "plugins/module_utils/_process/_supervisor.py", run / "supervisor.py")
         marker = _marker.Marker(job, host, run.name, str(self.folder), str(self.folder))
         env = {**self.environment, _marker.RUN_VARIABLE: marker.encode(), "SPT_NOENV": "1"}
         python = "/usr/bin/python3" if "user" in options else sys.executable

@@ -73,6 +73,7 @@ JOBS = {
     "spawn": ("torch", PLAIN, "python train.py spawn", 1, 5),
     "torchrun": ("torch", PLAIN, "torchrun --standalone --nproc-per-node 2 train.py fork", 3, 10),
     "trainer": ("transformers", TRAINER, "python train.py", 1, 5),
+    "trainer under torchrun": ("transformers", TRAINER, "torchrun --standalone --nproc-per-node 1 train.py", 2, 5),
     "lightning": ("lightning", LIGHTNING, "python train.py", 2, 10),
 }
 

@@ -17,7 +17,8 @@ from plugins.module_utils._warm import _memory
 BODY = "import os, time\nprint('ready', os.getpid(), flush=True)\ntime.sleep(600)\n"
 SCRIPT = f"import os\nos.environ['HEAVY_SETTING'] = 'a'\nimport heavy\n{BODY}"
 PROBES = """
-import importlib.util, sys
+import importlib.util, os, sys
+os.getenv("MASTER_PORT")
 importlib.util.find_spec("plugin")
 open("heavy.cfg").close()
 "--debug" in sys.argv
@@ -27,6 +28,7 @@ CHANGES = {
     "import": (lambda job: job.write("train.py", f"import json\n{SCRIPT}"), "the leading lines changed"),
     "assignment": (lambda job: job.write("train.py", SCRIPT.replace("'a'", "'b'")), "the leading lines changed"),
     "variable": (lambda job: job.options.update(env={"HF_HOME": "/x"}), "the environment changed (HF_HOME)"),
+    "port": (lambda job: job.options.update(env={"MASTER_PORT": "29501"}), "an import reads MASTER_PORT"),
     "gpus": (lambda job: job.options.update(gpus=[1]), "the GPUs changed"),
     "new package": (lambda job: job.install("new-1.dist-info/METADATA", ""), "an installed package changed"),
     "edited package": (lambda job: job.install("heavy.py", "# patched"), "an installed package changed"),
@@ -81,7 +83,7 @@ FAULTS = {
     "crash": (f"{IN_A_SPARE}os._exit(1)", "its spare has died"),
     "child": (f"{IN_A_SPARE}os.spawnlp(os.P_NOWAIT, 'sleep', 'sleep', '600')", "its imports start a process"),
     "variable": ("import os\nos.environ['HEAVY_SETTING'] = 'mine'", "a variable that the leading lines set"),
-    "name of the run": ("import os\nos.getenv('DFLASH_RESUMED')", "an import reads DFLASH_RESUMED"),
+    "name of the run": ("import os\nos.getenv('DFLASH_RUN')", "an import reads DFLASH_RUN"),
     "path": ("import sys\nsys.path.insert(0, '/x')", "an import has put a folder first in sys.path)"),
 }
 
