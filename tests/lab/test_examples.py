@@ -127,7 +127,7 @@ def test_demo_needs_no_root_and_spares_a_real_job(lab):
     print(demo.stdout)
     assert demo.returncode == 0
     assert "GPUs: Simulated GPU" in demo.stdout
-    assert "Trial of line-train: better" in demo.stdout
+    assert "Trial of line-train: better" in demo.stdout and demo.stdout.count("moved the last run's files") == 1
     assert re.search(r"^1 +fast .*\n2 +slow ", demo.stdout, re.MULTILINE)
     assert list(host.path("my clone/.demo/line/results").glob("fast-*/localhost/checkpoint.json"))
     assert "Pivot of demo: done" in demo.stdout

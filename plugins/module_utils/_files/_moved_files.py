@@ -9,7 +9,7 @@ import os
 import shlex
 
 from .._base._text import printable, size, some
-from .._state import _runs
+from .._state import _journal, _runs
 from .._state._runs import Run
 from . import _run_files
 from ._listing import Listing
@@ -19,10 +19,10 @@ _SAMPLE_BYTES = 64 << 10
 _MOST_COMPARED = 20
 
 
-def notes_on(last: Run, run: Run) -> list[str]:
+def notes_on(last: Run, run: Run, pivot: str | None) -> list[str]:
     """This also counts its files, which would have kept the GPUs idle before the start."""
     found = _run_files.settle(last, run.record["keep_gib"])
-    if not found.files or run.record["files_from"] == last.id:
+    if not found.files or run.record["files_from"] == last.id or _is_by_this_play(last, pivot):
         return []
     amount, name = f"{'' if found.whole else 'over '}{size(found.bytes)}", last.spec.label or last.id
     option = printable(f"--from {shlex.quote(name)}")
@@ -31,6 +31,12 @@ def notes_on(last: Run, run: Run) -> list[str]:
         same = printable(some(repeated, 3))
         notes.append(f"two runs in a row wrote the same {same}. To write it only once, list it in deploy_shared_paths")
     return notes
+
+
+def _is_by_this_play(last: Run, pivot: str | None) -> bool:
+    """As a trial's repeat is, from which nobody would go on."""
+    journal = _journal.read(last.store)
+    return bool(journal["pivot"] == pivot and journal["claimed_at"] < last.record["started_at"])
 
 
 def _written_twice(last: Run, found: Listing) -> list[str]:

@@ -108,7 +108,7 @@ def launch(store: Store, spec: Spec, params: Mapping[str, Any]) -> tuple[Run, li
         _links.switch(store, spec.links, run.work_folder)
         _supervising.supervise(run, [lock, *files.locks])
     with store.best_effort():
-        files.notes += _moved_files.notes_on(files.last, run) if files.last else []
+        files.notes += _moved_files.notes_on(files.last, run, params["pivot"]) if files.last else []
     return run, files.notes
 
 
