@@ -66,13 +66,13 @@ class Wire:
         return json.loads(self.receive()[1])
 
     def _read(self, length: int) -> bytes:
-        pieces = []
-        while length:
-            pieces.append(os.read(self._incoming, min(length, BLOCK)))
-            if not pieces[-1]:
+        """Into one buffer. ``os.read`` would shrink a large one for each short piece, which fragments the heap."""
+        rest = whole = memoryview(bytearray(length))
+        while rest:
+            if not (count := os.readv(self._incoming, [rest])):
                 raise Ended
-            length -= len(pieces[-1])
-        return b"".join(pieces)
+            rest = rest[count:]
+        return bytes(whole)
 
 
 @contextmanager
