@@ -3,6 +3,8 @@
 import statistics
 import tempfile
 import time
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 from local_queue import LocalQueue
@@ -42,4 +44,6 @@ def _measure(waiting):
 
 
 def cost():
-    report(f"The queue: {GAPS} changes of entry, and its runner over {SECONDS} s", [_measure(2), _measure(1000)])
+    with redirect_stdout(StringIO()):  # The plays' summaries.
+        rows = [_measure(2), _measure(1000)]
+    report(f"The queue: {GAPS} changes of entry, and its runner over {SECONDS} s", rows)

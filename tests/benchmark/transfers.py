@@ -4,7 +4,9 @@ import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from functools import partial
+from io import StringIO
 
 from lab import Lab
 from lab.project import Project
@@ -40,8 +42,9 @@ def _memory_of(host, contender):
 def against_rsync(laps):
     """Both write to memory, so the link is what counts. The data does not compress, as a checkpoint hardly does."""
     with Lab() as lab:
-        project = Project(lab, JOB)
-        project.run("pivot")
+        with redirect_stdout(StringIO()):
+            project = Project(lab, JOB)
+            project.run("pivot")
         with (project.folder / "data").open("wb") as file:
             file.writelines(os.urandom(10**6) for _piece in range(BYTES // 10**6))
         pushed, home = project.state() / "work/data", lab.folder / "fetched"

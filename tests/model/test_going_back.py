@@ -42,6 +42,24 @@ def test_the_playbooks_do_what_a_user_expects(world):
     assert tally["rollbacks that went back"] or world is RealHosts
 
 
+def test_a_fleet_with_mixed_code_does_not_pass_for_noise():
+    """Runs that repeat each other on the first host alone must not hide the last trial's loss of half its speed."""
+    machine = type("Machine", (GoingBack,), {"make_world": Simulation, "tally": Counter()})()
+    try:
+        machine.first_pivots(limit=2)
+        machine.trial(fault=None, keep="always", limit=None, speed=200)
+        machine.trial(fault=("killed", 3, 1.0), keep="always", limit=6, speed=50)
+        machine.trial(fault=("killed", 0, 1 / 6), keep="if_better", limit=None, speed=100)
+        machine.trial(fault=("full", 2, 5 / 24), keep="never", limit=2, speed=None)
+        machine.trial(fault=("killed", 3, 0.625), keep="unless_worse", limit=1, speed=50)
+        machine.trial(fault=None, keep="unless_worse", limit=None, speed=200)
+        machine.trial(fault=("full", 0, 2 / 3), keep="if_better", limit=None, speed=200)
+        machine.trial(fault=None, keep="unless_worse", limit=None, speed=100)
+        assert machine.tally["trials that were worse"] == 1
+    finally:
+        machine.teardown()
+
+
 @pytest.mark.parametrize("world", [Simulation, pytest.param(RealHosts, marks=pytest.mark.slow)])
 @pytest.mark.timeout(900)
 def test_what_strangers_and_other_jobs_do_is_met_whatever_the_seed(world):

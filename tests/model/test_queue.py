@@ -22,8 +22,12 @@ class Day:
     def __init__(self, world, seed):
         self.world, self.random, self.version = world, random.Random(seed), 0
         self.submitted, self.cancelled, self.exits = set(), set(), Counter()
+        self.finished = set()
+        """The job's own runs that have ended by themselves, perhaps just as the queue began to borrow them."""
         self.is_users = False
         """Whether a user has taken the GPUs from the queue, and not yet given them back."""
+        self.has_one_gpu = False
+        """Whether the job's own run comes from such an entry, which a trial on both GPUs cannot repeat."""
         self._last_submit = None
         world.before_a_call = self._meanwhile
 
@@ -87,7 +91,8 @@ class Day:
             self.world.end(HOST, pid, self.random.choice((0, 0, 1)))
 
     def its_own_run_ends(self):
-        for pid in self.live(entries=False):
+        for pid, run in self.live(entries=False).items():
+            self.finished.add(run.id)
             self.world.end(HOST, pid, 0)
 
     def time_passes(self):
@@ -121,6 +126,8 @@ class Day:
         assert outcome.ok, outcome.summary["text"]
         assert not self.live(entries=True)
         self.is_users = self.world.queue(HOST).has_given_way
+        for run in self.live(entries=False).values():
+            self.has_one_gpu = len(run.spec.gpus) == 1
         return outcome
 
     def pivot(self):
@@ -138,7 +145,12 @@ class Day:
 
     def trial(self):
         self.edit()
-        self._takes_the_gpus("trial", trial_keep="always", trial_repeats=0, trial_tolerance=5)
+        options = {"trial_keep": "always", "trial_repeats": 0, "trial_tolerance": 5}
+        if self.has_one_gpu:
+            summary = self.play("trial", **options).summary
+            assert summary["outcome"] == "refused" and "it had other GPUs" in summary["text"], summary["text"]
+        else:
+            self._takes_the_gpus("trial", **options)
 
     def roll_back_to_an_entry(self):
         ended = [entry for _name, entry in self.world.queue(HOST).entries("ended")]
@@ -174,7 +186,7 @@ class Day:
                 self.its_own_run_ends()
             self._run_on(3)
             if borrowed and not queue.borrowed and borrowed.is_newest:
-                assert [run.id for run in self.live(entries=False).values()] == [borrowed.id]
+                assert {run.id for run in self.live(entries=False).values()} == {borrowed.id} - self.finished
         assert not self.ids("waiting") and not self.world.runners and not self.live(entries=True), queue.notes
         assert {entry["id"] for _name, entry in queue.entries("ended") if "result" not in entry} == self.cancelled
         assert all(self.exits[name] for name, entry in queue.entries("ended") if "result" in entry)

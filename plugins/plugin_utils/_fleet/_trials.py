@@ -114,7 +114,8 @@ def _why_no_baseline(hosts: Hosts, rules: Rules, logged: Mapping[str, Mapping[st
     if diverged := next((window for window in windows if window["diverged"]), None):
         return f"in run {diverged['id']}, {diverged['diverged']}: name another run in trial_baseline"
     if not all(each.can_repeat for each in hosts.values()):
-        return f"run {run} has too few values, and cannot run again here: name another run in trial_baseline"
+        why = "cannot run again, since it had other GPUs or its code is gone"
+        return f"run {run} has too few values, and {why}: name another run in trial_baseline"
     return None
 
 
@@ -137,9 +138,17 @@ def _take_baseline(trial: Trial, hosts: Hosts, logged: Mapping[str, Mapping[str,
     trial.baseline, trial.can_repeat_baseline = Side(samples), all(each.can_repeat for each in hosts.values())
     if not samples:
         trial.queue.insert(0, None)
-    everywhere = {host: [window for group in hosts[host].others for window in group] for host in logging}
-    for group in hosts[logging[0]].others if logging else ():
-        trial.earlier.append(_samples({**everywhere, logging[0]: group}, trial))
+    trial.earlier = _repeats({host: hosts[host].others for host in logging}, trial)
+
+
+def _repeats(groups: Mapping[str, Sequence[Sequence[Window]]], trial: Trial) -> list[list[Sample]]:
+    """Runs repeat each other only if they do on every host. After a --limit, some may have had other code."""
+    places = [{window["id"]: place for place, group in enumerate(own) for window in group} for own in groups.values()]
+    windows = {host: [window for group in own for window in group] for host, own in groups.items()}
+    alike: dict[tuple[int, ...], list[Sample]] = {}
+    for each in _samples(windows, trial):
+        alike.setdefault(tuple(place[each.run] for place in places), []).append(each)
+    return list(alike.values())
 
 
 def _samples(windows: Mapping[str, Sequence[Window]], trial: Trial) -> list[Sample]:
