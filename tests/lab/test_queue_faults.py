@@ -10,6 +10,7 @@ from lab.queues import Experiments
 
 MOMENTS = ("borrowing", "running", "returning")
 FAULTS = ("runner_killed", "reboot", "disk_full", "cancel", "pivot", "stop")
+EVERY = list(itertools.product(MOMENTS, FAULTS))
 SAMPLE = [("running", "reboot"), ("borrowing", "runner_killed"), ("running", "disk_full"), ("returning", "pivot")]
 ENTRIES = ["a", "b", "c"]
 
@@ -20,9 +21,7 @@ def state(job, code=0):
 
 @pytest.mark.slow
 @pytest.mark.timeout(300)
-@pytest.mark.parametrize(
-    ("moment", "fault"), itertools.product(MOMENTS, FAULTS) if os.environ.get("DFLASH_FAULTS") == "all" else SAMPLE
-)
+@pytest.mark.parametrize(("moment", "fault"), EVERY if os.environ.get("DFLASH_FAULTS") == "all" else SAMPLE)
 def test_every_entry_ends_once_and_the_training_or_the_users_run_has_the_gpus(lab, moment, fault):
     variants = {label: {"args": "--steps 1"} for label in ENTRIES}
     job = Experiments(lab, "t1", launch_resume_args="--resume", sweep_variants=variants)
