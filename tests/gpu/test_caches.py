@@ -11,9 +11,10 @@ import sys
 import time
 
 import pytest
+from gpu.machine import between_typed_runs, needs_a_gpu
 from support import ROOT, wait_for
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU here")
+pytestmark = needs_a_gpu
 
 KERNEL = """
 #include <torch/extension.h>
@@ -81,10 +82,8 @@ def test_an_extension_and_compiled_code_are_built_once(tmp_path):
         }
 
     dfops("init", "localhost", "train.py")
-    written = re.sub(
-        r" +stop_programs:.*\n", "", (source / "dfops.yml").read_text()
-    )  # The typed job has that name too.
-    (source / "dfops.yml").write_text(f"{written}    job_python: {sys.executable}\n    launch_ready_log: step=\n")
+    with (source / "dfops.yml").open("a") as file:
+        file.write(f"    job_python: {sys.executable}\n    launch_ready_log: step=\n")
     theirs, ours, typed = [], [], None
     try:
         dfops("pivot", "-e", "launch_ready_log=^", "-e", "launch_settle=0")
@@ -100,8 +99,7 @@ def test_an_extension_and_compiled_code_are_built_once(tmp_path):
             began = time.time()
             (by_hand / "train.py").write_text(f"{JOB}# {number}\n")
             end(typed)
-            time.sleep(2)
-            subprocess.run(["nvidia-smi"], stdout=subprocess.DEVNULL, check=True)
+            between_typed_runs()
             typed = start_by_hand()
             theirs.append(first_step_at(tmp_path / "log") - began)
         end(typed)

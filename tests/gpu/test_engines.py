@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from gpu.machine import needs_a_gpu
 from support import ROOT, run_module, wait_for
 
 from plugins.module_utils._gpu import _cuda_probe, _gpus
 from plugins.module_utils._process._processes import Process
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU here")
+pytestmark = needs_a_gpu
 
 JOB = """
 import ctypes, os, signal, threading, time, torch

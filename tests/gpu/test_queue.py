@@ -1,59 +1,30 @@
-"""A detached sweep of a real trainer on a real NVIDIA GPU, which must be idle, through the local connection.
-
-DFLASH_TRIALS_ON_CPU=1 runs the same on the CPU, which checks this test and proves nothing of a GPU.
-"""
+"""A detached sweep of a real trainer on a real NVIDIA GPU, which must be idle, through the local connection."""
 
 import itertools
-import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, wait_for
+from gpu.machine import ON_CPU, Machine, needs_a_gpu_or_the_cpu
+from support import wait_for
 
-ON_CPU = bool(os.environ.get("DFLASH_TRIALS_ON_CPU"))
-pytestmark = pytest.mark.skipif(not (ON_CPU or os.path.exists("/dev/nvidiactl")), reason="there is no NVIDIA GPU here")
+pytestmark = needs_a_gpu_or_the_cpu
 
 
 @pytest.fixture
 def play(tmp_path):
     """Runs a playbook that must succeed, and stops the job afterwards."""
-    variables = {
-        "ansible_connection": "local",
-        "ansible_python_interpreter": sys.executable,
-        "job_name": "train",
-        "job_state_dir": str(tmp_path / "state"),
-        "job_python": sys.executable,
-        "job_gpus": [] if ON_CPU else 0,
-        "deploy_src": str(Path(__file__).with_name("trainer.py")),
-        "launch_command": "mkdir -p checkpoints && python3 trainer.py",
-        "launch_resume_args": "--resume",
-        "summary_json": str(tmp_path / "summary.json"),
-        "trial_metric": "tok/s",
-        "trial_warmup": 5,
-        "trial_samples": 20,
-    }
-    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"gpu": variables}}}))
-    env = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
-
-    def play(playbook, **more):
-        command = [sys.executable, "-m", "ansible", "playbook", f"playbooks/{playbook}.yml"]
-        command += ["-i", tmp_path / "hosts.json", "-e", json.dumps(more)]
-        done = subprocess.run(
-            command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        summary = json.loads((tmp_path / "summary.json").read_text())
-        print(summary["text"], end="\n\n")
-        return summary
-
-    try:
-        yield play
-    finally:
-        play("stop")
+    machine = Machine(
+        tmp_path,
+        deploy_src=Path(__file__).with_name("trainer.py"),
+        launch_command="mkdir -p checkpoints && python3 trainer.py",
+        launch_resume_args="--resume",
+        trial_metric="tok/s",
+        trial_warmup=5,
+        trial_samples=20,
+    )
+    yield machine.play
+    machine.play("stop")
 
 
 @pytest.mark.timeout(300)

@@ -1,16 +1,13 @@
 """A trainer on a real NVIDIA GPU continues from its checkpoint, after a rollback and under its guard."""
 
-import json
-import os
 import re
-import subprocess
-import sys
 
 import pytest
-from support import ROOT, wait_for
+from gpu.machine import Machine, needs_a_gpu
+from support import wait_for
 from webhook import Webhook
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU here")
+pytestmark = needs_a_gpu
 
 TRAINER = """
 import os, signal, sys, time, torch
@@ -53,43 +50,33 @@ while True:
 
 @pytest.fixture
 def play(tmp_path):
-    variables = {
-        "ansible_connection": "local",
-        "ansible_python_interpreter": sys.executable,
-        "job_name": "train",
-        "job_state_dir": str(tmp_path / "state"),
-        "job_python": sys.executable,
-        "job_gpus": 0,
-        "deploy_src": str(tmp_path / "train.py"),
-        "launch_command": "python3 train.py",
-        "launch_resume_args": "--resume",
-        "launch_env": {"FAULTS": str(tmp_path)},
-        "launch_ready_log": "^saved",
-    }
-    (tmp_path / "hosts.json").write_text(json.dumps({"all": {"hosts": {"gpu": variables}}}))
+    machine = Machine(
+        tmp_path,
+        deploy_src=tmp_path / "train.py",
+        launch_command="python3 train.py",
+        launch_resume_args="--resume",
+        launch_env={"FAULTS": tmp_path},
+        launch_ready_log="^saved",
+    )
 
     def play(playbook, width=None, **extra):
         if width:
             (tmp_path / "train.py").write_text(TRAINER.format(width=width))
-        command = [sys.executable, "-m", "ansible", "playbook", f"playbooks/{playbook}.yml"]
-        command += ["-i", tmp_path / "hosts.json", "-e", json.dumps(extra)]
-        done = subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-        print(done.stdout.partition("TASK [Summary]")[2] or done.stdout, done.stderr)
-        return done
+        return machine.play(playbook, **extra)["text"]
 
     yield play
-    assert play("stop").returncode == 0
+    play("stop")
 
 
 def test_the_rollback_of_a_crashing_pivot_continues_from_the_step_saved_on_term(play, tmp_path):
     log = tmp_path / "state/train/gpu/current.log"
-    assert play("pivot", width=1024).returncode == 0
+    play("pivot", width=1024)
     first_log = log.resolve()
 
-    failed = play("pivot", width=10**9)
+    failed = play("pivot", width=10**9, ok=False)
 
-    assert re.search(r"FAILED in Launch. Rolled back. Cause: torch.OutOfMemoryError", failed.stdout)
-    assert "started again as: python3 train.py --resume" in failed.stdout
+    assert re.search(r"FAILED in Launch. Rolled back. Cause: torch.OutOfMemoryError", failed)
+    assert "started again as: python3 train.py --resume" in failed
     saved = int(re.search(r"saved (\d+) on TERM", first_log.read_text())[1])
     print(f"saved on TERM at step {saved}")
     assert f"starting from {saved}\nstep={saved + 1} " in log.read_text()
@@ -99,7 +86,7 @@ def test_a_guard_restarts_a_spinning_kernel_and_resumes_after_running_out_of_mem
     log = tmp_path / "state/train/gpu/current.log"
     guard = {"guard_restarts": 2, "guard_progress": r"step=(\d+)", "guard_stall": 5, "guard_action": "restart"}
     with Webhook() as hook:
-        assert play("pivot", width=1024, **guard, guard_notify_url=hook.url, stop_grace=6).returncode == 0
+        play("pivot", width=1024, **guard, guard_notify_url=hook.url, stop_grace=6)
         for attempt, fault in enumerate(("spin", "oom"), 2):
             (tmp_path / fault).touch()
             hook.first("restarted", attempt=attempt)
@@ -112,4 +99,4 @@ def test_a_guard_restarts_a_spinning_kernel_and_resumes_after_running_out_of_mem
     (evidence,) = (path.read_text() for path in tmp_path.glob("state/train/gpu/runs/*/evidence-1.txt"))
     print(evidence.partition("== Processes")[2][:400], evidence[-700:])
     assert re.search(r"0, 100 %, [\d.]+ W", evidence) and "in spinning_kernel" in evidence
-    assert play("status").returncode == 0
+    play("status")

@@ -12,9 +12,10 @@ import time
 from contextlib import suppress
 
 import pytest
+from gpu.machine import between_typed_runs, needs_a_gpu
 from support import ROOT, wait_for
 
-pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="there is no NVIDIA GPU here")
+pytestmark = needs_a_gpu
 
 JOB = """
 import os, sys, time
@@ -99,8 +100,7 @@ def test_a_warm_start_gives_the_typed_starts_loss(tmp_path, way):
             began = time.time()
             (by_hand / "train.py").write_text(f"{JOB}# {number}\n")
             end(typed)
-            time.sleep(2)
-            subprocess.run(["nvidia-smi"], stdout=subprocess.DEVNULL, check=True)
+            between_typed_runs()
             typed = start_by_hand()
             at, main, loss = first_step(tmp_path / "log")
             print(f"\ntyped: imports over at {main - began:.2f} s, first step at {at - began:.2f} s")
