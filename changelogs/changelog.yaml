@@ -331,6 +331,9 @@ releases:
         - History shows the change that a trial's verdict rests on.
         - In ``deploy_exclude``, ``[^0-9]``, ``[[:digit:]]`` and backslashes mean
           what they do to git.
+        - In place of the newest Python on ``PATH``, modules run on the system's. A
+          shim of pyenv could fail them, or give the job another Python than the user's.
+          To choose, set ``ansible_python_interpreter``.
         - Jetson's UUIDs, WSL2's ``nvidia-smi``, and ``dfops`` in the C locale work.
         - Mentions and links in a log line reach a chat as plain text.
         - One ``nan`` no longer makes a trial inconclusive, and ``guard_limits`` notices

@@ -121,6 +121,22 @@ def test_async_runs_the_ordinary_module_with_the_same_result(lab):
     assert cheap.items() <= ordinary.items()
 
 
+def test_modules_avoid_a_shim_that_the_users_own_tasks_keep(lab):
+    host = lab.add_host("box")
+    del host.vars["ansible_python_interpreter"]
+    shim = "/usr/local/bin/python3.13"
+    host.write(shim, '#!/bin/sh\nPATH=/opt/pyenv/bin:$PATH exec /usr/bin/python3 "$@"\n', 0o755)
+    host.write("/opt/pyenv/bin/nvidia-smi", "#!/bin/sh\necho 'the shim was used'; exit 9\n", 0o755)
+    look = {"dflash.ops.gpu_free_check": {"gpus": 0}}
+    ordinary = {**look, "async": 60, "poll": 1}
+    theirs = {"ansible.builtin.assert": {"that": f"ansible_facts.discovered_interpreter_python == '{shim}'"}}
+    tasks = [{"ansible.builtin.ping": {}}, {**ordinary, "delegate_to": "box"}, ordinary, look, theirs]
+
+    play = lab.play(lab.playbook(tasks), lab.inventory({"box": [host]}))
+
+    assert (play.rc, play.recap["box"]["ok"]) == (0, len(tasks))
+
+
 def test_no_log_hides_a_task_and_a_secret_option_is_hidden_anyway(lab):
     host = lab.add_host("box")
     host.write("/dev/shm/dflash_shard_privateword", "shard")

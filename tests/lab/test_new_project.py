@@ -16,6 +16,8 @@ for step in range(1, 99999):
 """
 TRAINER = f"import os, sys, time\nimport hold\nhold.hold(1000)\nprint(sys.argv[1:])\n{STEPS}"
 HOLD = (ROOT / "examples/simulated_gpus/hold.py").read_text()
+DEAD_SHIM = "#!/bin/sh\necho 'pyenv: python3.13: command not found' >&2; exit 127\n"
+LIVE_SHIM = '#!/bin/sh\nPATH=/opt/pyenv/3.13/bin:$PATH exec /usr/bin/python3 "$@"\n'
 
 
 def project_of(lab, code=TRAINER, *hosts, files=(), **options):
@@ -224,6 +226,17 @@ def test_on_a_rented_pod_runs_outlast_the_home_folder_and_get_the_logins_environ
     assert "a rented pod loses when it stops" in project.run("deploy")
 
 
+@pytest.mark.parametrize("shim", [LIVE_SHIM, pytest.param(DEAD_SHIM, marks=slow)], ids=["live", "dead"])
+def test_a_shim_of_pyenv_does_not_choose_the_jobs_python(lab, shim):
+    project = project_of(lab, f"import os, time\nprint(os.environ['PATH'])\n{STEPS}")
+    project.host.write("/usr/local/bin/python3.13", shim, 0o755, "root")
+
+    project.run("pivot")
+
+    path = project.log().splitlines()[0]
+    assert "/usr/bin" in path and "pyenv" not in path
+
+
 @slow
 def test_a_host_that_cannot_be_used_gets_its_remedy(lab):
     project = project_of(lab)
@@ -232,8 +245,8 @@ def test_a_host_that_cannot_be_used_gets_its_remedy(lab):
     assert "Log in once with ssh" in project.run("pivot", code=2)
 
     project.env["ANSIBLE_SSH_COMMON_ARGS"] = working
-    shim = "#!/bin/sh\necho 'pyenv: python3.13: command not found' >&2; exit 127\n"
-    host.write("/usr/local/bin/python3.13", shim, 0o755, "root")
+    host.write("/usr/local/bin/python3.13", DEAD_SHIM, 0o755, "root")
+    host.run("cp -L /usr/bin/python3 /tmp/python3 && rm /usr/bin/python3* && mv /tmp/python3 /usr/bin", "root")
     assert "set ansible_python_interpreter" in project.run("pivot", code=2)
 
     with host.path("/etc/ssh/sshd_config").open("a") as config:

@@ -15,8 +15,7 @@ from ansible.plugins.callback import CallbackBase
 from ansible.plugins.connection import ssh
 
 from ...module_utils._base._names import CALLER_VARIABLE, is_under_dfops
-
-_DISCOVERED = "discovered_interpreter_python"
+from . import _discovery
 
 
 def loader_of(plugin: Any) -> Any:
@@ -113,18 +112,20 @@ class CoreAction(ActionBase):
         return self._is_pipelining_enabled("new")
 
     def python(self, variables: Mapping[str, Any]) -> str:
-        """The interpreter that a module would get, discovered if need be."""
+        """The interpreter for our modules, discovered if need be."""
         if self._task.delegate_to and not self._on_node:
             variables = variables["ansible_delegated_vars"][self._task.delegate_to]
         wanted = self.template(constants.config.get_config_value("INTERPRETER_PYTHON", variables=variables), variables)
         if wanted and wanted not in ("auto", "auto_silent", "auto_legacy", "auto_legacy_silent"):
             return str(wanted).strip()
         known = variables["ansible_facts"]
-        if _DISCOVERED not in known:
-            known[_DISCOVERED] = str(discover_interpreter(self, "python", wanted or "auto", variables))
+        if _discovery.FACT not in known:
+            names = constants.config.get_config_value("INTERPRETER_PYTHON_FALLBACK", variables=variables)
+            search = {**variables, "ansible_interpreter_python_fallback": _discovery.system_first(names)}
+            known[_discovery.FACT] = str(discover_interpreter(self, "python", wanted or "auto", search))
             if not self._task.delegate_to or self._task.delegate_facts:
-                self.facts[_DISCOVERED] = known[_DISCOVERED]
-        return str(known[_DISCOVERED])
+                self.facts[_discovery.FACT] = known[_discovery.FACT]
+        return str(known[_discovery.FACT])
 
     def execute(self, command: str, stdin: bytes) -> tuple[int, str, str]:
         """Run a command as a module is run: with the task's ``become`` and ``environment``."""
@@ -158,7 +159,15 @@ class CoreAction(ActionBase):
             yield
 
     def execute_module(self, name: str, options: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        """Run a module in Ansible's own way."""
+        """Run a module in Ansible's own way, but with the interpreter that we discovered."""
+        ours = {"discovered_interpreter_python": self.python(variables)}
+
+        def told(of_a_host: Mapping[str, Any]) -> dict[str, Any]:
+            return {**of_a_host, "ansible_facts": {**of_a_host["ansible_facts"], **ours}}
+
+        variables = told(variables)
+        if host := self._task.delegate_to:
+            variables["ansible_delegated_vars"] = {host: told(variables["ansible_delegated_vars"][host])}
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
         result = dict(self._execute_module(name, dict(options), task_vars=variables, wrap_async=in_background))
         self.facts.update(result.pop("ansible_facts", None) or {})
