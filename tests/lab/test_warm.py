@@ -88,5 +88,6 @@ def test_a_node_stops_the_real_process_in_a_container(lab):
 
     stop = lab.play("stop", inventory)
 
-    assert stop.rc == 0 and "1 by TERM" in stop.output
+    # Its stand-in is counted too, if the stop sees that outlive it.
+    assert stop.rc == 0 and re.search("[12] by TERM", stop.output) and "stopped python3 train.py\n" in stop.output
     assert not re.search("dflash-|train.py", host.run("ps -eo args").stdout)

@@ -38,7 +38,8 @@ def main():
 (record(main) if "recorded" in sys.argv[1] else main)()
 """
 TORCHRUN = "--nnodes 1 --nproc-per-node 2 --rdzv-backend c10d --rdzv-endpoint 127.0.0.1:0 --local-addr 127.0.0.1"
-REAL = "ValueError: the real cause"
+# Gloo's threads sometimes abort a Python that is exiting.
+REAL = r"ValueError: the real cause(; rank 1 was killed by signal 6 \(SIGABRT\))?"
 
 
 def slow(*values):
