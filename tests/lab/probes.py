@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 WITNESS = Path(__file__).with_name("witness.py").read_text()
+LIVE_SHIM = '#!/bin/sh\nPATH=/opt/pyenv/bin:$PATH exec /usr/bin/python3 "$@"\n'
 SHOW_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
 
 

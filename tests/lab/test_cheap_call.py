@@ -7,7 +7,7 @@ import shutil
 import pytest
 from support import ROOT
 
-from lab.probes import save
+from lab.probes import LIVE_SHIM, save
 
 CACHE = ".cache/dflash-ops"
 SHARD = "/dev/shm/dflash_shard_0"
@@ -125,7 +125,7 @@ def test_modules_avoid_a_shim_that_the_users_own_tasks_keep(lab):
     host = lab.add_host("box")
     del host.vars["ansible_python_interpreter"]
     shim = "/usr/local/bin/python3.13"
-    host.write(shim, '#!/bin/sh\nPATH=/opt/pyenv/bin:$PATH exec /usr/bin/python3 "$@"\n', 0o755)
+    host.write(shim, LIVE_SHIM, 0o755)
     host.write("/opt/pyenv/bin/nvidia-smi", "#!/bin/sh\necho 'the shim was used'; exit 9\n", 0o755)
     look = {"dflash.ops.gpu_free_check": {"gpus": 0}}
     ordinary = {**look, "async": 60, "poll": 1}

@@ -6,6 +6,7 @@ import re
 import pytest
 from support import ROOT, wait_for
 
+from lab.probes import LIVE_SHIM
 from lab.project import Project
 
 slow = pytest.mark.slow
@@ -17,7 +18,6 @@ for step in range(1, 99999):
 TRAINER = f"import os, sys, time\nimport hold\nhold.hold(1000)\nprint(sys.argv[1:])\n{STEPS}"
 HOLD = (ROOT / "examples/simulated_gpus/hold.py").read_text()
 DEAD_SHIM = "#!/bin/sh\necho 'pyenv: python3.13: command not found' >&2; exit 127\n"
-LIVE_SHIM = '#!/bin/sh\nPATH=/opt/pyenv/3.13/bin:$PATH exec /usr/bin/python3 "$@"\n'
 
 
 def project_of(lab, code=TRAINER, *hosts, files=(), **options):

@@ -169,9 +169,7 @@ class CoreAction(ActionBase):
         if host := self._task.delegate_to:
             variables["ansible_delegated_vars"] = {host: told(variables["ansible_delegated_vars"][host])}
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
-        result = dict(self._execute_module(name, dict(options), task_vars=variables, wrap_async=in_background))
-        self.facts.update(result.pop("ansible_facts", None) or {})
-        return result
+        return dict(self._execute_module(name, dict(options), task_vars=variables, wrap_async=in_background))
 
     @contextmanager
     def on_node(self) -> Iterator[None]:
